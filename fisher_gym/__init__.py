@@ -1,0 +1,1 @@
+"""A Gymnasium benchmark for pricing in online Fisher markets."""

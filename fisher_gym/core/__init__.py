@@ -1,0 +1,1 @@
+"""What every problem shares: random streams, env adapters, policies and tables."""
