@@ -1,1 +1,10 @@
 """A Gymnasium benchmark for pricing in online Fisher markets."""
+
+import lazy_loader
+
+from fisher_gym.core.registry import register_problem
+
+# The public names are listed in __init__.pyi. Each loads on first use, which keeps import fast.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+
+register_problem("FisherMarket-v0", "fisher_gym.fisher.problem:FisherProblem")

@@ -1,4 +1,4 @@
-"""The largest problems that the package accepts."""
+"""The largest problems that the package accepts, and range checks on single values."""
 
 import numbers
 
@@ -24,3 +24,17 @@ def check_table_size(rows: int, goods: int) -> None:
     count("The number of goods", goods, MAX_GOODS)
     count("The number of rows", rows, MAX_ROWS)
     count("The number of cells (rows times goods)", rows * goods, MAX_CELLS)
+
+
+def number(name: str, value: object, least: float, most: float) -> float:
+    """Return `value` if it is a number from `least` to `most`."""
+    if not isinstance(value, numbers.Real) or not least <= float(value) <= most:
+        raise ValueError(f"{name} must be a number from {least:g} to {most:g}, not {value!r}.")
+    return float(value)
+
+
+def flag(name: str, value: object) -> bool:
+    """Return `value` if it is true or false. Text such as "no" would otherwise count as true."""
+    if value not in (True, False):
+        raise ValueError(f"{name} must be True or False, not {value!r}.")
+    return bool(value)

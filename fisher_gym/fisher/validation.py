@@ -83,6 +83,14 @@ def checked_probabilities(value: Any, size: int, buyers: Names = None) -> Floats
     return q
 
 
+def checked_counts(value: Any, size: int) -> Floats:
+    """Return how many buyers each of `size` rows stands for."""
+    counts = floats("counts", value).copy()
+    if counts.shape != (size,) or not (counts.min() >= 0 and 0 < counts.max() <= _LARGEST):
+        raise ValueError(f"counts must hold {size:,} non-negative numbers, one per row, not all 0.")
+    return counts
+
+
 def _label(kind: str, index: int, names: Names) -> str:
     if names is not None and index < len(names):
         return f"{kind} {names[index]!r}"

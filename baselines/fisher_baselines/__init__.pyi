@@ -1,0 +1,10 @@
+from .adaptive import AdaptivePricing as AdaptivePricing
+from .dual_gradient import DualGradient as DualGradient
+from .dynamic_saa import DynamicSAA as DynamicSAA
+from .guarded import GuardedPricing as GuardedPricing
+from .mirror import MirrorDescent as MirrorDescent
+from .optimal import OptimalPricing as OptimalPricing
+from .pacing import PacingPricing as PacingPricing
+from .primal import PrimalPricing as PrimalPricing
+from .resolve import ResolvePricing as ResolvePricing
+from .static import StaticPricing as StaticPricing

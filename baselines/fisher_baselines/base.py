@@ -1,0 +1,41 @@
+"""What the Fisher-market policies share."""
+
+import math
+
+import numpy as np
+
+from fisher_gym.core.arrays import Floats
+from fisher_gym.core.limits import number
+from fisher_gym.core.policy import Policy
+from fisher_gym.fisher.equilibrium import Tracker, equilibrium_prices
+from fisher_gym.fisher.setting import FisherSetting
+
+
+class FisherPolicy(Policy):
+    """A policy for the Fisher market, whose `setting` holds `n`, `c`, `d`, `r` and `λ`."""
+
+    applies_to = "FisherMarket-v0"
+    setting: FisherSetting
+
+
+def static_prices(s: FisherSetting) -> Floats:
+    """Return the prices of `CE(d)`, and the lowest price for a good that no type wants."""
+    # An error in these prices oversells in proportion to n, so the sample is a large one.
+    types = s.types(max(min(1 << 17, (1 << 21) // s.m), 1024))
+    return np.maximum(equilibrium_prices(types.utilities, types.weights, s.d, s.rules.rho), s.low)
+
+
+def ce_tracker(s: FisherSetting) -> Tracker:
+    """Return what follows the prices of `CE(d_t)` as `d_t` moves."""
+    types = s.types()
+    return Tracker(types.utilities, types.weights, s.d, s.rules.rho)
+
+
+def safeguard(s: FisherSetting) -> Floats:
+    """Return the floor `r·min(1, √(m/n))`, without which one buyer can take all of a good."""
+    return np.maximum(s.r * min(1, math.sqrt(s.m / s.n)), s.low)
+
+
+def positive(name: str, value: float) -> float:
+    """Return a policy's parameter, if it is a positive number."""
+    return number(name, value, 1e-12, 1e12)

@@ -1,0 +1,13 @@
+from .core.policy import Policy as Policy
+from .core.problem import Problem as Problem
+from .core.registry import register_problem as register_problem
+from .core.wrappers import Scaled as Scaled
+from .core.wrappers import ScaledVector as ScaledVector
+from .evaluation.adapters import ScaledPolicy as ScaledPolicy
+from .evaluation.comparison import compare as compare
+from .evaluation.result import Comparison as Comparison
+from .fisher.division import divide as divide
+from .fisher.equilibrium import Equilibrium as Equilibrium
+from .fisher.equilibrium import solve_equilibrium as solve_equilibrium
+from .fisher.market import Market as Market
+from .fisher.setting import FisherSetting as FisherSetting

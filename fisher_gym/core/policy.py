@@ -1,0 +1,70 @@
+"""The policy protocol."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+from fisher_gym.core.arrays import Floats
+from fisher_gym.core.predictor import Predictor
+from fisher_gym.core.problem import Info, Knows
+from fisher_gym.core.registry import make_problem
+
+
+class Policy(ABC):
+    """A rule that sets prices for a batch of episodes at once.
+
+    Args:
+        env: An env of any kind, single or vector, whose market the policy will price.
+
+    Attributes:
+        knows: What the policy is handed. Every policy gets the observation and the public
+            constants; `"purchases"` adds the last step's prices and purchase, `"past buyers"`
+            the last buyer as well, and `"distribution"` the law of the buyers.
+        parameters: The constructor's keywords that `tune` searches, each with the positive range
+            that it covers on a log scale.
+        applies_to: The id of the only env that the policy fits, if there is one.
+        setting: The constants that the policy is told.
+    """
+
+    knows: Knows = "observation"
+    parameters: ClassVar[Mapping[str, tuple[float, float]]] = {}
+    applies_to: ClassVar[str | None] = None
+    setting: Any
+
+    def __init__(self, env: Any) -> None:
+        problem = make_problem(env)
+        if self.applies_to not in (None, problem.env_id):
+            raise ValueError(
+                f"{type(self).__name__} is a policy for {self.applies_to}, not {problem.env_id}."
+            )
+        self.setting = problem.setting(self.knows)
+        self._predictor = Predictor(problem)
+
+    def start(self, episodes: int) -> None:  # noqa: B027
+        """Begin a batch of episodes. A policy with a memory makes all of it afresh here."""
+
+    @abstractmethod
+    def price(self, observation: Floats, info: Info) -> Floats:
+        """Return a row of prices for each row of `observation`.
+
+        `info` holds what the policy knows of the last step, a row per episode. It is empty at
+        the first step.
+        """
+
+    @property
+    def floats_per_episode(self) -> int:
+        """Roughly how many numbers the policy keeps per episode, if many. It bounds the batch."""
+        return 0
+
+    def predict(
+        self,
+        observation: Any,
+        state: Any = None,
+        episode_start: Any = None,
+        deterministic: bool = True,
+    ) -> tuple[Any, None]:
+        """Return the action for one observation or a batch, as an SB3 model does.
+
+        A new episode is recognised by the step count in its observation.
+        """
+        return self._predictor(self, observation), None

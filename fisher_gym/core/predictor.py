@@ -1,0 +1,101 @@
+"""Runs a batched policy in a user's own loop, which hands it observations and nothing else."""
+
+import copy
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import gymnasium as gym
+import numpy as np
+
+from fisher_gym.core.arrays import Floats, Ints, floats
+from fisher_gym.core.problem import Info, Problem
+
+if TYPE_CHECKING:
+    from fisher_gym.core.policy import Policy
+
+
+@dataclass
+class _Cohort:
+    """Rows that began their episodes together, and the copy of the policy that follows them."""
+
+    policy: "Policy"
+    rows: Ints
+    observation: Floats
+    action: Floats
+
+
+class Predictor:
+    """The memory of one policy's `predict`."""
+
+    def __init__(self, problem: Problem) -> None:
+        self._size = problem.observation_space.shape[0]
+        self._action_space = problem.action_space
+        self._action_shape = problem.action_shape
+        self._last = self._actions = np.empty((0, self._size))
+        self._cohorts: dict[int, _Cohort] = {}
+        self._cohort_of = np.empty(0, np.int64)
+
+    def __call__(self, policy: "Policy", given: Any) -> Any:
+        if policy.knows == "past buyers":
+            raise ValueError(
+                f"{type(policy).__name__} needs each buyer revealed, which predict() cannot pass. "
+                "Use compare(), or call start() and price() with the info of reveal_buyer=True."
+            )
+        observation = self._checked(given)
+        if not np.array_equal(observation, self._last):  # asking twice is not a step
+            self._advance(policy, observation)
+        actions = self._actions.reshape(-1, *self._action_shape).astype(self._action_space.dtype)
+        return actions[0] if np.ndim(given) == 1 else actions
+
+    def _checked(self, given: Any) -> Floats:
+        observation = np.array(floats("The observation", given), ndmin=2)
+        clock = observation[..., -1:]
+        if not (
+            observation.shape[1:] == (self._size,)
+            and np.isfinite(observation).all()
+            and (clock == np.abs(np.rint(clock))).all()
+        ):
+            raise ValueError(
+                f"predict() takes observations of the plain env: {self._size} finite numbers "
+                f"each, the last a count of steps. It got {np.asarray(given)!r}."
+            )
+        return observation
+
+    def _advance(self, policy: "Policy", observation: Floats) -> None:
+        if len(observation) != len(self._last):
+            self._last = np.full_like(observation, np.inf)
+            self._actions = np.zeros((len(observation), *(self._action_shape or (1,))))
+            self._cohort_of = np.zeros(len(observation), np.int64)
+        steps = observation[:, -1] - self._last[:, -1]
+        fresh = (steps < 0) | (observation[:, -1] == 0)
+        if policy.knows == "purchases" and (steps[~fresh] != 1).any():
+            # Rows that a partial reset left standing cannot be skipped either.
+            raise ValueError(
+                f"{type(policy).__name__} learns from each purchase, so predict() must see every "
+                "step of an episode, once and in order."
+            )
+        self._cohort_of[fresh] = new = max(self._cohorts, default=0) + 1
+        self._cohorts = {k: v for k, v in self._cohorts.items() if k in self._cohort_of[v.rows]}
+        for number, cohort in self._cohorts.items():
+            # A row that has left is held at its last observation, and its action is dropped.
+            staying = self._cohort_of[cohort.rows] == number
+            now = np.where(staying[:, None], observation[cohort.rows], cohort.observation)
+            info: Info = {}
+            if policy.knows == "purchases":
+                info = policy.setting.infer_info(cohort.observation, cohort.action, now)
+            cohort.observation, cohort.action = now, self._act(cohort.policy, now, info)
+            self._actions[cohort.rows[staying]] = cohort.action[staying]
+        if fresh.any():
+            rows, follower = np.flatnonzero(fresh), copy.copy(policy)
+            follower.start(len(rows))
+            self._actions[rows] = action = self._act(follower, observation[rows], {})
+            self._cohorts[new] = _Cohort(follower, rows, observation[rows], action)
+        self._last = observation
+
+    def _act(self, policy: "Policy", observation: Floats, info: Info) -> Floats:
+        action = np.array(policy.price(observation.copy(), info), float)
+        action = action.reshape(len(observation), -1)
+        if isinstance(self._action_space, gym.spaces.Box):
+            inside = action.clip(self._action_space.low, self._action_space.high)
+            return np.where(np.isfinite(action), inside, action)  # the env refuses the rest
+        return action

@@ -1,0 +1,138 @@
+"""What an online allocation problem gives the envs, the evaluation loop and the reports."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+import gymnasium as gym
+import numpy as np
+
+from fisher_gym.core.arrays import Floats, Keys
+
+if TYPE_CHECKING:
+    from fisher_gym.core.scaling import Scaling
+    from fisher_gym.core.simulator import Simulator
+
+Knows = Literal["observation", "purchases", "past buyers", "distribution"]
+Info = Mapping[str, Floats]
+
+
+@dataclass(frozen=True, eq=False)
+class Setting:
+    """What a policy is told before an episode starts. Each problem adds its own constants."""
+
+    n: int
+
+    def matches(self, other: "Setting") -> bool:
+        """Return whether a policy made for this setting can act in the other."""
+        return type(self) is type(other) and self.n == other.n
+
+    def infer_info(self, before: Floats, action: Floats, after: Floats) -> Info:
+        """Return what a policy that knows purchases is told of a step, from observations alone."""
+        return {}
+
+
+class Problem(ABC):
+    """One configured problem. Its constructor takes the env's keywords, `market` among them.
+
+    Attributes:
+        env_id: The id of the plain env.
+        horizon_keyword: The keyword that sets `n`.
+        default_policies: What `compare` runs when it is given none.
+        rank_by: The score that ranks policies. Lower is better.
+        reported: The scores that a short table shows.
+        told: The `info` keys that a policy is handed, by what it knows.
+        market: The instance, with a `name`.
+        n: The most steps that an episode takes.
+        names: The name of each resource.
+        fields: The `info` keys in the frame's order, each with its width (`None` for a number).
+    """
+
+    env_id: ClassVar[str]
+    horizon_keyword: ClassVar[str] = "horizon"
+    default_policies: ClassVar[tuple[str, ...]]
+    rank_by: ClassVar[str] = "regret"
+    reported: ClassVar[tuple[str, ...]] = ("return", "regret")
+    told: ClassVar[Mapping[Knows, tuple[str, ...]]] = {}
+
+    market: Any
+    n: int
+    names: tuple[str, ...]
+    fields: dict[str, int | None]
+    observation_space: gym.spaces.Box
+    action_space: gym.Space[Any]
+
+    @abstractmethod
+    def simulator(self, batch: int, split: str) -> "Simulator":
+        """Return a simulator of `batch` episodes, none of them started."""
+
+    @abstractmethod
+    def setting(self, knows: Knows) -> Setting:
+        """Return what a policy that knows this much is told in advance."""
+
+    @abstractmethod
+    def scaling(self) -> "Scaling":
+        """Return the transforms that shape this problem for neural agents."""
+
+    @abstractmethod
+    def optimum(self, keys: Keys) -> Floats:
+        """Return the offline benchmark of the episodes with these keys."""
+
+    @abstractmethod
+    def scores(self, totals: Info, observation: Floats, optimum: Floats) -> dict[str, Floats]:
+        """Return each episode's scores from its summed `reward` and `info` and last observation.
+
+        A score with a column per resource is reported as the norm of its mean over episodes.
+        """
+
+    @abstractmethod
+    def paths(self, observations: Floats, infos: Info) -> dict[str, Floats]:
+        """Return the series to draw of one episode, by title, each with a row per step."""
+
+    @abstractmethod
+    def keywords(self) -> dict[str, Any]:
+        """Return the keywords that make this problem again, in JSON's types."""
+
+    def notes(self) -> list[str]:
+        """Return what a reader must know to trust a comparison on this problem."""
+        return []
+
+    def revealing(self) -> "Problem":
+        """Return this problem with the `info` that a policy that knows past buyers needs."""
+        return self
+
+    @property
+    def deterministic(self) -> bool:
+        """Whether every episode brings the same arrivals."""
+        return False
+
+    @cached_property
+    def columns(self) -> dict[str, int | slice]:
+        """Where each `info` key lies in a frame, whose first column is the reward."""
+        columns: dict[str, int | slice] = {}
+        start = 1
+        for name, width in self.fields.items():
+            columns[name] = start if width is None else slice(start, start + width)
+            start += width or 1
+        return columns
+
+    @property
+    def frame_width(self) -> int:
+        """The number of columns in a frame."""
+        return 1 + sum(width or 1 for width in self.fields.values())
+
+    @property
+    def action_shape(self) -> tuple[int, ...]:
+        """The shape of one action: empty for a discrete choice."""
+        return self.action_space.shape or ()
+
+    def info(self, frame: Floats) -> dict[str, Floats]:
+        """Return views of a batch's frame, by `info` key."""
+        return {name: frame[:, column] for name, column in self.columns.items()}
+
+
+def box(low: Any, high: Any) -> gym.spaces.Box:
+    """Return a float64 box."""
+    return gym.spaces.Box(np.asarray(low, float), np.asarray(high, float), dtype=np.float64)

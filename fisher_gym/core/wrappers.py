@@ -1,0 +1,139 @@
+"""Gymnasium wrappers that apply a problem's scaling, and the scaled envs that they make."""
+
+from typing import Any
+
+import gymnasium as gym
+from gymnasium.vector import VectorEnv, VectorWrapper
+from gymnasium.vector.utils import batch_space
+
+from fisher_gym.core.env import METADATA, ProblemEnv
+from fisher_gym.core.simulator import Simulator, checked_actions
+from fisher_gym.core.vector import ProblemVectorEnv
+
+_SWITCHES = ("scale_action", "scale_observation", "shape_reward")
+
+
+class Transforms:
+    """A simulator's scaling, with each of its three transforms switched on or off."""
+
+    def __init__(
+        self, simulator: Simulator, scale_action: bool, scale_observation: bool, shape_reward: bool
+    ) -> None:
+        problem = simulator.problem
+        self.simulator, self.scaling = simulator, problem.scaling()
+        self.scale_action, self.scale_observation = scale_action, scale_observation
+        self.shape_reward = shape_reward
+        self.action_space = (self.scaling if scale_action else problem).action_space
+        self.observation_space = (self.scaling if scale_observation else problem).observation_space
+
+    def act(self, actions: Any, shape: tuple[int, ...]) -> Any:
+        """Return the plain actions for an agent's, which must have the given shape."""
+        if not self.scale_action:
+            return actions
+        observation = self.simulator.observation
+        rows = checked_actions(actions, shape).reshape(len(observation), -1)
+        plain = self.scaling.act(rows, observation)
+        return plain.reshape(shape[: len(shape) - len(self.action_space.shape or ())] + self._plain)
+
+    @property
+    def _plain(self) -> tuple[int, ...]:
+        return self.simulator.problem.action_shape
+
+    def observe(self, observation: Any) -> Any:
+        """Return what an agent sees of a batch of plain observations."""
+        return self.scaling.observe(observation) if self.scale_observation else observation
+
+    def reward(self, reward: Any) -> Any:
+        """Return what an agent is paid for the step just taken, a number per row."""
+        if not self.shape_reward:
+            return reward
+        return self.scaling.factor * (reward + self.scaling.bonus(self.simulator))
+
+
+class Scaled(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
+    """Shapes a fisher-gym env for neural agents. `info` stays the plain env's.
+
+    Args:
+        env: A plain env.
+        scale_action: Take actions in `[-1, 1]`, which map to log prices.
+        scale_observation: Return scale-free features.
+        shape_reward: Return rewards with less noise and the same best policy.
+    """
+
+    def __init__(
+        self,
+        env: gym.Env[Any, Any],
+        scale_action: bool = True,
+        scale_observation: bool = True,
+        shape_reward: bool = True,
+    ) -> None:
+        switches = (scale_action, scale_observation, shape_reward)
+        gym.utils.RecordConstructorArgs.__init__(
+            self, **dict(zip(_SWITCHES, switches, strict=True))
+        )
+        gym.Wrapper.__init__(self, env)
+        self._transforms = Transforms(env.get_wrapper_attr("simulator"), *switches)
+        self.action_space = self._transforms.action_space
+        self.observation_space = self._transforms.observation_space
+        self._shape = self.action_space.shape or ()
+
+    def reset(self, **keywords: Any) -> tuple[Any, dict[str, Any]]:
+        """Reset the env and scale its observation."""
+        observation, info = self.env.reset(**keywords)
+        return self._transforms.observe(observation[None])[0], info
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        """Step the env through the transforms."""
+        transforms = self._transforms
+        observation, reward, ended, cut, info = self.env.step(transforms.act(action, self._shape))
+        if transforms.shape_reward:
+            reward = transforms.reward(reward).item()
+        return transforms.observe(observation[None])[0], float(reward), ended, cut, info
+
+
+class ScaledVector(VectorWrapper):
+    """`Scaled`, for a native vector env."""
+
+    def __init__(
+        self,
+        env: VectorEnv[Any, Any, Any],
+        scale_action: bool = True,
+        scale_observation: bool = True,
+        shape_reward: bool = True,
+    ) -> None:
+        super().__init__(env)
+        if not isinstance(env.unwrapped, ProblemVectorEnv):
+            raise ValueError("ScaledVector needs a native vector env. Wrap single envs in Scaled.")
+        simulator = env.unwrapped.simulator
+        self._transforms = Transforms(simulator, scale_action, scale_observation, shape_reward)
+        self.single_action_space = self._transforms.action_space
+        self.single_observation_space = self._transforms.observation_space
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self._shape = self.action_space.shape or ()
+
+    def reset(self, **keywords: Any) -> tuple[Any, dict[str, Any]]:
+        """Reset the envs and scale their observations."""
+        observations, info = self.env.reset(**keywords)
+        return self._transforms.observe(observations), info
+
+    def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
+        """Step the envs through the transforms."""
+        transforms = self._transforms
+        observations, rewards, *rest = self.env.step(transforms.act(actions, self._shape))
+        return transforms.observe(observations), transforms.reward(rewards), *rest
+
+
+def scaled_env(**keywords: Any) -> Scaled:
+    """Return the plain env under `Scaled`, given the keywords of both."""
+    switches = {name: keywords.pop(name) for name in _SWITCHES if name in keywords}
+    return Scaled(ProblemEnv(**keywords), **switches)
+
+
+def scaled_vector_env(**keywords: Any) -> ScaledVector:
+    """Return the plain vector env under `ScaledVector`, given the keywords of both."""
+    switches = {name: keywords.pop(name) for name in _SWITCHES if name in keywords}
+    return ScaledVector(ProblemVectorEnv(**keywords), **switches)
+
+
+scaled_env.metadata = METADATA  # type: ignore[attr-defined]  # gym.make reads the render modes here

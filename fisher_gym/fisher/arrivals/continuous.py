@@ -1,0 +1,124 @@
+"""Buyers from continuous distributions: independent marginals, or the user's own sampler."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from fisher_gym.core.arrays import Floats, Keys, floats
+from fisher_gym.core.limits import MAX_GOODS, count
+from fisher_gym.core.streams import uniforms
+from fisher_gym.fisher.arrivals.base import Arrivals, Types
+from fisher_gym.fisher.arrivals.marginals import capped_mean, marginal
+from fisher_gym.fisher.validation import checked_amounts, checked_utilities
+
+Sampler = Callable[[np.random.Generator, int], tuple[Any, Any]]
+
+_TYPES_SEED = 220500825  # fixed, and unrelated to any episode's key
+
+
+class Independent(Arrivals):
+    """A budget and utilities that are independent, drawn through their quantile functions."""
+
+    def __init__(self, budgets: Any, utilities: Sequence[Any], max_budget: float | None) -> None:
+        self.m = count("The number of goods", len(utilities), MAX_GOODS)
+        self._marginals = [marginal("budgets", budgets)]
+        self._marginals += [marginal(f"utilities[{j}]", u) for j, u in enumerate(utilities)]
+        w = self._marginals[0]
+        self.mean_budget, self.max_budget = float(w.mean()), float(w.support()[1])
+        if max_budget is not None and _positive("max_budget", max_budget) < self.max_budget:
+            self.max_budget = float(max_budget)
+            self.mean_budget = capped_mean(w, self.max_budget)
+        if not math.isfinite(self.max_budget):
+            raise ValueError(
+                "The budgets are unbounded, and the env's spaces need finite bounds. "
+                "Pass max_budget; larger budgets are capped at it."
+            )
+        if w.cdf(0) > 0:
+            raise ValueError("budgets can be 0. Use a distribution of positive numbers.")
+        if all(u.cdf(0) > 0 for u in self._marginals[1:]):
+            raise ValueError(
+                "Every utility can be 0 at once, and that buyer would want nothing. Make one "
+                "always positive, or use Market.from_sampler."
+            )
+
+    def buyers(self, keys: Keys, start: int, steps: int, n: int) -> Floats:
+        rows = _quantiles(self._marginals, uniforms(keys, start, steps, self.m + 1))
+        np.minimum(rows[..., 0], self.max_budget, out=rows[..., 0])
+        return rows
+
+    def types(self, size: int) -> Types:
+        """Sobol' points of the utilities, in every cyclic shift if the goods are alike.
+
+        Demand is proportional to the budget, which is independent of the utilities, so one type
+        with the mean budget stands exactly for the same utilities crossed with every budget.
+        """
+        from scipy.stats import qmc
+
+        u = self._marginals[1:]
+        shifts = self.m if self.m <= size / 16 and all(other == u[0] for other in u) else 1
+        sobol = qmc.Sobol(self.m, rng=_TYPES_SEED).random_base2(round(math.log2(size / shifts)))
+        base = _quantiles(u, sobol.T + 2.0**-31)  # the middle of each cell, so never 0
+        utilities = np.concatenate([np.roll(base, s, axis=1) for s in range(shifts)])
+        ones = np.ones(len(utilities))
+        return Types(self.mean_budget * ones, utilities, ones / len(ones))
+
+
+class Sampled(Arrivals):
+    """Buyers from `sampler(rng, size)`, which returns budgets and rows of utilities."""
+
+    block: int
+
+    def __init__(self, sampler: Sampler, mean_budget: float, max_budget: float) -> None:
+        self._sampler = sampler
+        self.mean_budget = _positive("mean_budget", mean_budget)
+        self.max_budget = _positive("max_budget", max_budget)
+        w = self._sample(np.random.default_rng(_TYPES_SEED), 4096)
+        self.m, w = w.shape[1] - 1, w[:, 0]
+        self.block = 1 << min(8, max(3, round(math.log2(2048 / self.m))))
+        # Bernstein's bound at e^-20, with room for a rare budget that the sample did not meet.
+        slack = 7 * w.std() / math.sqrt(len(w)) + 20 * self.max_budget / len(w)
+        if abs(w.mean() - self.mean_budget) > slack + 0.01 * self.mean_budget:
+            raise ValueError(
+                f"mean_budget is {self.mean_budget:g}, but the sampler's budgets, capped at "
+                f"max_budget, average {w.mean():.4g}. Declare their true mean."
+            )
+
+    def buyers(self, keys: Keys, start: int, steps: int, n: int) -> Floats:
+        out = np.empty((steps, len(keys), self.m + 1))
+        for i, key in enumerate(keys.tolist()):
+            for s in range(0, steps, self.block):
+                rng = np.random.default_rng([key, (start + s) // self.block])
+                out[s : s + self.block, i] = self._sample(rng, self.block)[: steps - s]
+        return out
+
+    def types(self, size: int) -> Types:
+        rows = self._sample(np.random.default_rng(_TYPES_SEED), size)
+        budgets = rows[:, 0] * (self.mean_budget / rows[:, 0].mean())
+        return Types(budgets, rows[:, 1:].copy(), np.full(size, 1 / size))
+
+    def _sample(self, rng: np.random.Generator, size: int) -> Floats:
+        sample = self._sampler(rng, size)
+        try:
+            budgets, utilities = sample
+            u = checked_utilities(utilities)
+            if u.shape != (size, getattr(self, "m", u.shape[1])):
+                raise ValueError(f"It gave utilities of shape {u.shape} for size={size}.")
+            w = checked_amounts("budgets", budgets, size, "buyer")
+        except (TypeError, ValueError) as error:
+            raise ValueError(
+                f"sampler(rng, size) must return budgets and size rows of utilities. {error}"
+            ) from None
+        return np.column_stack([np.minimum(w, self.max_budget), u])
+
+
+def _quantiles(marginals: Sequence[Any], levels: Floats) -> Floats:
+    return np.stack([f.ppf(q) for f, q in zip(marginals, levels, strict=True)], -1, dtype=float)
+
+
+def _positive(name: str, value: Any) -> float:
+    number = floats(name, value)
+    if number.ndim or not 0 < number < math.inf:
+        raise ValueError(f"{name} must be a positive, finite number, not {value!r}.")
+    return float(number)

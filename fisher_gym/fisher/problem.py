@@ -1,0 +1,236 @@
+"""The online Fisher market as a problem: its keywords, constants, spaces and scores."""
+
+import copy
+import dataclasses
+import math
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+
+from fisher_gym.core.arrays import Floats, Keys
+from fisher_gym.core.errors import unknown
+from fisher_gym.core.limits import MAX_STEPS, count, flag, number
+from fisher_gym.core.problem import Info, Knows, Problem, box
+from fisher_gym.core.scaling import Scaling
+from fisher_gym.fisher.arrivals import Arrivals, Replay
+from fisher_gym.fisher.demand import TIES, Rules
+from fisher_gym.fisher.equilibrium import equilibrium_prices
+from fisher_gym.fisher.hindsight import hindsight_optimum
+from fisher_gym.fisher.market import Market
+from fisher_gym.fisher.presets import PRESETS
+from fisher_gym.fisher.setting import FisherSetting
+from fisher_gym.fisher.simulator import FisherSimulator, info_fields
+from fisher_gym.fisher.validation import checked_amounts
+
+DEFAULT_PENALTY = 2.0
+
+
+class FisherProblem(Problem):
+    """A seller posts prices to `n` budget-constrained buyers, one at a time.
+
+    Args:
+        market: A preset's name, a path, a `Market`, a DataFrame or a plain dict.
+        n_buyers: The length of an episode: by default 200, or every row under `replay`.
+        capacity: Each good's total, in place of `n_buyers · supply`.
+        penalty: The multiplier in the penalty rate `λ`.
+        reveal_buyer: Put the budget and utilities of the buyer just served in `info`.
+        ties: Which of several equally good goods a buyer takes: the one with the largest share
+            `"remaining"`, the `"first"`, or a `"random"` one.
+        tie_tolerance: How close to the best `u_j/p_j`, relatively, counts as a tie.
+        stock: `"soft"` serves a buyer even when a good has run out; `"hard"` does not.
+        whole_units: Linear buyers take whole units only.
+        replay: Serve the market's rows in their recorded order.
+        forecast: The market that policies which know the distribution believe in.
+    """
+
+    env_id = "FisherMarket-v0"
+    horizon_keyword = "n_buyers"
+    default_policies = ("static", "adaptive", "resolve", "dual-gradient", "pacing")
+    rank_by = "shortfall"
+    reported = ("shortfall", "regret", "violation")
+    told: ClassVar = {
+        "purchases": ("purchase", "prices"),
+        "past buyers": ("purchase", "prices", "budget", "utilities"),
+    }
+    market: Market
+
+    def __init__(
+        self,
+        market: Any = "default",
+        n_buyers: int | None = None,
+        capacity: Any = None,
+        penalty: float = DEFAULT_PENALTY,
+        reveal_buyer: bool = False,
+        ties: str = "remaining",
+        tie_tolerance: float = 1e-6,
+        stock: str = "soft",
+        whole_units: bool = False,
+        replay: bool = False,
+        forecast: Any = None,
+    ) -> None:
+        self.market = Market.load(market)
+        self.names = self.market.goods
+        self.arrivals: Arrivals = (
+            self.market.replayed() if flag("replay", replay) else self.market.arrivals
+        )
+        self.n = _horizon(n_buyers, self.arrivals)
+        self.penalty = number("penalty", penalty, 0, 1e12)
+        self.forecast = None if forecast is None else _checked_forecast(forecast, self.market)
+        rules = _rules(self.market, ties, tie_tolerance, stock, whole_units)
+        self.constants = self._constants(capacity, rules)
+        self.fields = info_fields(len(self.names), flag("reveal_buyer", reveal_buyer))
+        self._given = {"market": market, "forecast": forecast, "capacity": capacity}
+
+        s = self.constants
+        most_sold = self.n * self.arrivals.max_budget / s.low * (1 + 1e-6)  # with rounding
+        self.observation_space = box([*np.minimum(s.c - most_sold, 0), 0], [*s.c, self.n])
+        self.action_space = box(s.low, s.high)
+
+    def _constants(self, capacity: Any, rules: Rules) -> FisherSetting:
+        n, m, mean_budget = self.n, len(self.names), self.arrivals.mean_budget
+        d, c = self.market.supply, n * self.market.supply
+        if capacity is not None:
+            c = checked_amounts("capacity", capacity, m, "good", self.names).copy()
+            d = c / n
+        r = mean_budget / (m * d)
+        rate = max(mean_budget, self.arrivals.max_budget / n) / d
+        lam, cap = self.penalty * rate, max(self.penalty, DEFAULT_PENALTY) * rate
+        types = self.arrivals.types(4096)
+        self.expected_prices = equilibrium_prices(types.utilities, types.weights, d, rules.rho)
+        low, high = _widened(r / 100, np.maximum(100 * r, 2 * cap), self.expected_prices)
+        return FisherSetting(n, m, c, d, r, mean_budget, lam, cap, low, high, rules)
+
+    def simulator(self, batch: int, split: str) -> FisherSimulator:
+        return FisherSimulator(self, batch, split)
+
+    def setting(self, knows: Knows) -> FisherSetting:
+        setting = copy.deepcopy(self.constants)  # a policy may write into its own arrays
+        if knows != "distribution":
+            return setting
+        return dataclasses.replace(setting, distribution=(self.forecast or self.market).arrivals)
+
+    def scaling(self) -> Scaling:
+        return self._scaling
+
+    @cached_property
+    def _scaling(self) -> Scaling:
+        from fisher_gym.fisher.scaling import FisherScaling
+
+        return FisherScaling(self)
+
+    def optimum(self, keys: Keys) -> Floats:
+        s = self.constants
+        return hindsight_optimum(self.arrivals, keys, self.n, s.c, s.rules.rho)
+
+    def scores(self, totals: Info, observation: Floats, optimum: Floats) -> dict[str, Floats]:
+        overuse = np.maximum(-observation[:, :-1], 0)
+        return {
+            "shortfall": optimum - totals["reward"],
+            "regret": optimum - totals["welfare"],
+            "violation": overuse,
+            "return": totals["reward"],
+            "welfare": totals["welfare"],
+            "penalty": totals["penalty"],
+            "cost": totals["cost"],
+            "oversold": (overuse > 1e-9 * self.constants.c).any(axis=1).astype(float),
+        }
+
+    def paths(self, observations: Floats, infos: Info) -> dict[str, Floats]:
+        return {
+            "price": infos["prices"],
+            "share of stock left": observations[:, :-1] / self.constants.c,
+            "purchase": infos["purchase"],
+        }
+
+    def keywords(self) -> dict[str, Any]:
+        rules, given = self.constants.rules, self._given
+        return {
+            "market": _recorded(given["market"], self.market),
+            "n_buyers": self.n,
+            "capacity": None if given["capacity"] is None else self.constants.c.tolist(),
+            "penalty": self.penalty,
+            "ties": TIES[rules.ties],
+            "tie_tolerance": rules.tie_tolerance,
+            "stock": "hard" if rules.hard else "soft",
+            "whole_units": rules.whole,
+            "replay": isinstance(self.arrivals, Replay),
+            "forecast": self.forecast and _recorded(given["forecast"], self.forecast),
+        }
+
+    def notes(self) -> list[str]:
+        notes, rules = [], self.constants.rules
+        if self.penalty < DEFAULT_PENALTY and not rules.hard:
+            notes.append(
+                f"At penalty {self.penalty:g}, below 2, overselling can pay: a policy can rank "
+                "high by selling stock that it does not have."
+            )
+        if isinstance(self.arrivals, Replay) and self.forecast is None:
+            notes.append(
+                "Policies that know the distribution are given that of the replayed rows, which "
+                "is hindsight. Pass a forecast to give them what was known beforehand."
+            )
+        return notes
+
+    def revealing(self) -> "FisherProblem":
+        other = copy.copy(self)
+        other.fields = info_fields(len(self.names), True)
+        other.__dict__.pop("columns", None)
+        return other
+
+    @property
+    def deterministic(self) -> bool:
+        return isinstance(self.arrivals, Replay) and TIES[self.constants.rules.ties] != "random"
+
+
+def _horizon(n_buyers: int | None, arrivals: Arrivals) -> int:
+    recorded = arrivals.length if isinstance(arrivals, Replay) else None
+    n = count("n_buyers", (recorded or 200) if n_buyers is None else n_buyers, MAX_STEPS)
+    if recorded and n > recorded:
+        raise ValueError(f"n_buyers is {n:,}, but only {recorded:,} are recorded for replay.")
+    return n
+
+
+def _rules(market: Market, ties: str, tolerance: float, stock: str, whole_units: bool) -> Rules:
+    if ties not in TIES:
+        raise ValueError(unknown("tie rule", ties, TIES))
+    if stock not in ("soft", "hard"):
+        raise ValueError(unknown("stock", stock, ("soft", "hard")))
+    if flag("whole_units", whole_units) and market.utility != "linear":
+        raise ValueError(
+            f"whole_units needs linear buyers, not {market.utility}: only they choose greedily."
+        )
+    tolerance = number("tie_tolerance", tolerance, 0, 0.5)
+    return Rules(market.exponent, TIES.index(ties), tolerance, stock == "hard", bool(whole_units))
+
+
+def _checked_forecast(forecast: Any, market: Market) -> Market:
+    belief = Market.load(forecast)
+    unnamed = tuple(f"good {j}" for j in range(len(market.goods)))
+    if belief.goods != market.goods and not (
+        len(belief.goods) == len(unnamed) and unnamed in (belief.goods, market.goods)
+    ):
+        raise ValueError(
+            f"The forecast must have the market's goods, in order: {market.goods[:10]}, "
+            f"not {belief.goods[:10]}."
+        )
+    if belief.utility not in ("linear", market.utility):
+        raise ValueError("A forecast changes only who comes. Give it the market's utility.")
+    return belief
+
+
+def _widened(low: Floats, high: Floats, prices: Floats) -> tuple[Floats, Floats]:
+    """Widen the price box by whole powers of 100, to hold `prices` with a factor 10 to spare."""
+    inside = np.where(prices > 0, prices, np.sqrt(low * high))
+
+    def powers(ratio: Floats) -> Floats:
+        return 100.0 ** np.ceil(np.log(ratio) / math.log(100) - 1e-12).clip(min=0)
+
+    return low / powers(10 * low / inside), high * powers(10 * inside / high)
+
+
+def _recorded(given: Any, market: Market) -> Any:
+    """Return a market in JSON's types. Continuous buyers are code, so only their name is kept."""
+    if isinstance(given, str) and given in PRESETS:
+        return given
+    return market.to_dict() if market.finite else repr(market)
