@@ -1,0 +1,146 @@
+"""The duality gap that every answer has to pass.
+
+With `e_i(p)` the cost of a unit of buyer `i`'s utility, any prices `p ≥ 0` and any allocation
+within capacity satisfy
+
+    Σ_i w_i·log U_i(x_i)  ≤  optimum  ≤  Σ_j c_j·p_j − Σ_i w_i + Σ_i w_i·log(w_i / e_i(p)).
+
+The gap is the right side minus the left. It is computed from the market's own numbers, and
+trusts nothing about how the prices and the allocation were found.
+"""
+
+import math
+
+import numpy as np
+
+from fisher_gym.core.arrays import Floats, Ints
+from fisher_gym.core.compiled import kernel, lean_kernel
+from fisher_gym.fisher.utility import LEONTIEF, LINEAR, log_utility
+
+TOLERANCE = 1e-9  # of the total budget
+FREE = 1e-200  # stands for a price of 0 wherever a price divides
+
+
+class SolverError(RuntimeError):
+    """An equilibrium could not be certified, so none is returned."""
+
+
+def require(gaps: Floats | float, tolerance: float = TOLERANCE) -> None:
+    """Raise unless every gap, as a share of the total budget, is within the tolerance."""
+    worst = np.max(np.abs(gaps), initial=0.0)
+    if not worst <= tolerance:
+        raise SolverError(
+            f"No equilibrium was certified: the duality gap is {worst:.3g} of the total budget, "
+            f"above the tolerance of {tolerance:g}. If the market's numbers span dozens of orders "
+            "of magnitude, round the negligible ones to 0."
+        )
+
+
+@kernel
+def certify_linear(
+    u: Floats, w: Floats, c: Floats, p: Floats, buyers: Ints, goods: Ints, amounts: Floats
+) -> tuple[float, float]:
+    """Return the welfare, and the gap as a share of the total budget, for linear buyers.
+
+    `amounts` comes in as the money on each edge `(buyer, good)`. It leaves as the quantities of a
+    feasible allocation: each good's capacity, shared in proportion to the money.
+    """
+    n, m = u.shape
+    spent, utility, cheapness = np.zeros((m + 1, 2)), np.zeros(n), np.zeros(m)
+    for e in range(len(amounts)):
+        _accumulate(spent[goods[e]], amounts[e])
+    for e in range(len(amounts)):
+        i, j = buyers[e], goods[e]
+        amounts[e] = c[j] * (amounts[e] / spent[j, 0]) if amounts[e] > 0 else 0.0
+        utility[i] += u[i, j] * amounts[e]
+    welfare, gap, total = 0.0, 0.0, spent[m]
+    for j in range(m):
+        cheapness[j] = 1 / max(p[j], FREE)
+        gap += c[j] / cheapness[j]
+    loss = 0.0
+    for i in range(n):
+        if w[i] > 0:
+            bang = 0.0
+            for j in range(m):
+                bang = max(bang, u[i, j] * cheapness[j])
+            _accumulate(total, w[i])
+            welfare += w[i] * math.log(utility[i])
+            loss += w[i] * math.log(w[i] * bang / utility[i])
+    return welfare, (gap - total[0] + loss) / max(total[0], FREE)
+
+
+@kernel
+def certify(
+    rho: float, u: Floats, w: Floats, c: Floats, log_prices: Floats, x: Floats
+) -> tuple[float, float]:
+    """Return the welfare and the relative gap for any utility, after cutting `x` to capacity."""
+    n, m = u.shape
+    sold, z, total = np.zeros((m, 2)), np.zeros(m), np.zeros(2)
+    for i in range(n):
+        for j in range(m):
+            _accumulate(sold[j], x[i, j])
+    p, welfare, loss = np.exp(log_prices), 0.0, 0.0
+    for i in range(n):
+        if w[i] == 0:
+            continue
+        for j in range(m):
+            x[i, j] *= c[j] / max(sold[j, 0], c[j])
+        worth = log_utility(rho, u[i], x[i])
+        _accumulate(total, w[i])
+        welfare += w[i] * worth
+        if rho == LINEAR:
+            cost = math.inf
+            for j in range(m):
+                cost = min(cost, p[j] / u[i, j]) if u[i, j] > 0 else cost
+            cost = math.log(cost)
+        elif rho == LEONTIEF:
+            cost = 0.0
+            for j in range(m):
+                cost += u[i, j] * p[j]
+            cost = math.log(cost)
+        else:
+            # Utility and its cost are both power means, up to a factor that cancels.
+            weight = 0.0
+            for j in range(m):
+                weight += u[i, j]
+                z[j] = math.log(x[i, j])
+            worth = _log_power_mean(rho, u[i], weight, z)
+            for j in range(m):
+                z[j] = log_prices[j] - math.log(u[i, j] / weight)
+            cost = _log_power_mean(rho / (rho - 1), u[i], weight, z)
+        loss += w[i] * (math.log(w[i]) - cost - worth)
+    gap = loss - total[0]
+    for j in range(m):
+        gap += c[j] * p[j]
+    return welfare, gap / max(total[0], FREE)
+
+
+@lean_kernel
+def _log_power_mean(power: float, u: Floats, weight: float, z: Floats) -> float:
+    """Return the log of the power mean of `exp(z)`, with the weights `u / weight`."""
+    top, near, far = -math.inf, 0.0, 0.0
+    for j in range(len(u)):
+        if u[j] > 0:
+            top = max(top, power * z[j])
+            near += u[j] / weight * z[j]
+    if power == 0:
+        return near
+    near = 0.0
+    for j in range(len(u)):
+        if u[j] > 0:
+            near += u[j] / weight * math.expm1(power * z[j] - top)
+    if near > -0.5:  # log1p keeps the digits that a power near 0 would lose
+        return (top + math.log1p(near)) / power
+    for j in range(len(u)):
+        if u[j] > 0:
+            far += u[j] / weight * math.exp(power * z[j] - top)
+    return (top + math.log(far)) / power
+
+
+@lean_kernel
+def _accumulate(total: Floats, term: float) -> None:
+    """Add to a (sum, error) pair by Kahan's rule: a plain sum of millions errs by the tolerance."""
+    term -= total[1]
+    rounded = total[0] + term
+    total[1] = (rounded - total[0]) - term
+    total[0] = rounded

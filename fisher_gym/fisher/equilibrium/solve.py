@@ -1,0 +1,118 @@
+"""Market equilibrium, as the solution of the Eisenberg–Gale program
+
+    maximise  Σ_i w_i·log U_i(x_i)    subject to  Σ_i x_ij ≤ c_j  and  x ≥ 0,
+
+whose multipliers are prices at which each buyer's best bundle clears the market.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fisher_gym.core.arrays import Floats, floats
+from fisher_gym.core.compiled import kernel
+from fisher_gym.fisher.equilibrium.certificate import require
+from fisher_gym.fisher.equilibrium.linear import Solution
+from fisher_gym.fisher.equilibrium.nonlinear import solve_rows
+from fisher_gym.fisher.utility import LINEAR, exponent, log_utility
+from fisher_gym.fisher.validation import checked_amounts, checked_utilities
+
+
+@dataclass(frozen=True, eq=False)
+class Equilibrium:
+    """A certified equilibrium of a Fisher market."""
+
+    prices: Floats
+    """The price of a unit of each good. It is 0 for a good that is left over."""
+    allocation: Floats
+    """How much of each good (column) each buyer (row) gets."""
+    welfare: float
+    """The budget-weighted sum of log utilities."""
+    gap: float
+    """A proven bound on how far `welfare` is below the optimum."""
+    utilities: Floats
+    """Each buyer's utility for their bundle."""
+
+
+def solve_equilibrium(
+    utilities: ArrayLike,
+    budgets: ArrayLike = 1.0,
+    capacity: ArrayLike = 1.0,
+    *,
+    utility: str = "linear",
+    rho: float | None = None,
+    method: str = "native",
+) -> Equilibrium:
+    """Return the prices and the allocation at which a Fisher market clears.
+
+    Args:
+        utilities: non-negative valuations, a row per buyer and a column per good.
+        budgets: each buyer's money, or one number for all.
+        capacity: each good's total amount, or one number for all.
+        utility: `"linear"`, `"cobb-douglas"`, `"leontief"`, or `"ces"` with `rho`.
+        rho: the CES exponent, at most 1 and not 0.
+        method: `"native"`, whose gap is at most 1e-9 of the total budget, or `"cvxpy"`, the slow
+            and readable reference, whose gap is at most 1e-6 of it.
+
+    Raises:
+        ValueError: if the numbers do not describe a market.
+        SolverError: if the duality gap is above that bound.
+    """
+    if method not in ("native", "cvxpy"):
+        raise ValueError(f"Unknown method {method!r}. Choose 'native' or 'cvxpy'.")
+    rho = exponent(utility, rho)
+    u = checked_utilities(utilities)
+    w = checked_amounts("budgets", budgets, u.shape[0], "buyer")
+    c = checked_amounts("capacity", capacity, u.shape[1], "good")
+
+    if method == "cvxpy":
+        from fisher_gym.fisher.equilibrium.reference import solve_with_cvxpy
+
+        prices, x, welfare, gap = solve_with_cvxpy(u, w, c, rho)
+    elif rho == LINEAR:
+        found = Solution(u[None], w[None], c)
+        prices, x, welfare, gap = found.prices[0], found.allocation(), *found.welfare, *found.gaps
+    else:
+        (prices,), x, (welfare,), (gap,) = _solve_nonlinear(u[None], w[None], c, rho)
+    worth = np.einsum("ij,ij->i", u, x) if rho == LINEAR else _utilities(rho, u, x)
+    return Equilibrium(prices, x, float(welfare), float(max(gap, 0.0) * w.sum()), worth)
+
+
+def equilibrium_prices(u: Floats, w: Floats, c: Floats, rho: float) -> Floats:
+    """Return the certified prices of a market that is known to be valid. `w` may hold zeros."""
+    us, ws, c = floats("u", u)[None], floats("w", w)[None], floats("c", c)
+    if rho == LINEAR:
+        return Solution(us, ws, c).prices[0]
+    return _solve_nonlinear(us, ws, c, rho)[0][0]
+
+
+def optimal_welfare(u: Floats, weights: Floats, c: Floats, rho: float) -> Floats:
+    """Return the certified hindsight optimum of each of `E` episodes, by type.
+
+    `weights` is `(E, K)`: each type's total budget in the episode, which is 0 if it did not come.
+    `u` is `(K, m)`, or `(E, K, m)` if each episode has its own buyers. Each type counts as one
+    buyer: where `k` buyers with budget `w` share it, their welfare is lower by `k·w·log k`.
+    """
+    us, ws, c = floats("u", u), floats("weights", weights), floats("c", c)
+    us = us[None] if us.ndim == 2 else us
+    if us.shape[1:] != (ws.shape[1], len(c)) or len(us) not in (1, len(ws)):
+        raise ValueError(f"The shapes {us.shape}, {ws.shape} and {c.shape} do not fit together.")
+    return Solution(us, ws, c).welfare if rho == LINEAR else _solve_nonlinear(us, ws, c, rho)[2]
+
+
+def _solve_nonlinear(
+    us: Floats, ws: Floats, c: Floats, rho: float
+) -> tuple[Floats, Floats, Floats, Floats]:
+    log_prices, x = np.full((len(ws), len(c)), np.nan), np.zeros(us.shape[1:])
+    welfare, gaps = solve_rows(float(rho), us, ws, c[None], log_prices, x)
+    require(gaps)
+    return np.exp(log_prices), x, welfare, gaps
+
+
+@kernel
+def _utilities(rho: float, u: Floats, x: Floats) -> Floats:
+    worth = np.empty(len(u))
+    for i in range(len(u)):
+        worth[i] = np.exp(log_utility(rho, u[i], x[i]))
+    return worth
