@@ -3,18 +3,20 @@
 import difflib
 import json
 import os
+import re
 import reprlib
 import tomllib
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Mapping, Sized
+from numbers import Integral
 from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
 import tomli_w
 from pydantic import (
-    AfterValidator,
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Discriminator,
     Field,
@@ -25,6 +27,7 @@ from pydantic import (
 
 from fisher_gym.core.files import staged
 from fisher_gym.core.limits import MAX_CELLS, count
+from fisher_gym.core.tables import read_text
 
 VERSION = 1
 _MAX_BYTES = 5 * MAX_CELLS
@@ -32,8 +35,13 @@ _MAX_BYTES = 5 * MAX_CELLS
 
 def _form(value: Any) -> str:
     if isinstance(value, list | tuple | range):
-        return "rows" if len(value) and _form(value[0]) != "number" and np.ndim(value[0]) else "row"
+        first = value[0] if value else None
+        return "rows" if isinstance(first, Sized) and not isinstance(first, str) else "row"
     return "array" if hasattr(value, "__array__") else "number"
+
+
+def _name(name: Any) -> Any:
+    return unicodedata.normalize("NFC", str(name)) if isinstance(name, str | Integral) else name
 
 
 _Row = Annotated[list[StrictFloat], Field(fail_fast=True)]
@@ -44,11 +52,11 @@ _Numbers = Annotated[
     | Annotated[list[_Row], Field(fail_fast=True), Tag("rows")],
     Discriminator(_form),
 ]
-_Name = Annotated[str, AfterValidator(lambda name: unicodedata.normalize("NFC", name))]
+_Name = Annotated[str, BeforeValidator(_name)]
 
 
 class _Fields(BaseModel):
-    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+    model_config = ConfigDict(extra="forbid")
 
     name: str | None = None
     utility: str | None = None
@@ -66,7 +74,7 @@ def checked_fields(mapping: Mapping[str, Any]) -> dict[str, Any]:
     """Return `Market`'s keyword arguments from a plain dict whose keys, types and version fit."""
     if not isinstance(mapping, Mapping):
         raise ValueError(
-            f"A market needs keys such as 'utilities' and 'budgets', not a {type(mapping).__name__}."
+            f"A market needs keys such as 'utilities', not a {type(mapping).__name__}."
         )
     given = dict(mapping)
     version = given.pop("version", 1)
@@ -84,6 +92,10 @@ def checked_fields(mapping: Mapping[str, Any]) -> dict[str, Any]:
         problem = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
         raise ValueError(_explain(problem)) from None
     _check_row_lengths(fields)
+    if any(hasattr(value, "iloc") for value in fields.values()):
+        from fisher_gym.fisher.market_table import with_labels
+
+        return with_labels(fields)
     return fields
 
 
@@ -95,10 +107,8 @@ def read_fields(path: str | os.PathLike[str]) -> dict[str, Any]:
         from fisher_gym.fisher.market_table import table_fields
 
         return table_fields(path)
-    from fisher_gym.core.tables import read_text
-
     count(f"{path}: the size in bytes", path.stat().st_size, _MAX_BYTES, least=0)
-    text = read_text(path)
+    text = read_text(path).replace("\r\n", "\n").replace("\r", "\n")
     if not text.strip():
         raise ValueError(f"{path} is empty. A market needs at least 'utilities'.")
     try:
@@ -106,9 +116,9 @@ def read_fields(path: str | os.PathLike[str]) -> dict[str, Any]:
             return checked_fields(tomllib.loads(text))
         return checked_fields(json.loads(text, object_pairs_hook=_without_duplicates))
     except (json.JSONDecodeError, tomllib.TOMLDecodeError, RecursionError) as error:
-        kind = suffix[1:].upper()
         raise ValueError(
-            f"{path} is not valid {kind}: {error}. Mend it there, or check if it is truncated."
+            f"{path} is not valid {suffix[1:].upper()}: {error}{_excerpt(text, str(error))}. "
+            "Mend it there, or check whether the file is truncated."
         ) from None
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
@@ -137,6 +147,14 @@ def _json(value: Any) -> str:
     if _form(value) == "rows":
         return "[\n    " + ",\n    ".join(map(_json, value)) + "\n  ]"
     return json.dumps(value, ensure_ascii=False, allow_nan=False)
+
+
+def _excerpt(text: str, message: str) -> str:
+    """Quote the text round the place in a parser's message, which shows invisible characters."""
+    if not (place := re.search(r"line (\d+),? column (\d+)", message)):
+        return ""
+    line, column = text.split("\n")[int(place[1]) - 1], int(place[2])
+    return f", near {line[max(column - 20, 0) : column + 20]!r}"
 
 
 def _without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

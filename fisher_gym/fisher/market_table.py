@@ -1,9 +1,11 @@
 """A market's fields from a table, wide (a column per good) or long (buyer, good, value)."""
 
 import re
+import unicodedata
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from fisher_gym.core.arrays import Floats, Ints
 from fisher_gym.core.limits import check_table_size
@@ -42,6 +44,21 @@ def table_fields(source: Source) -> dict[str, Any]:
         raise
 
 
+def with_labels(fields: dict[str, Any]) -> dict[str, Any]:
+    """Read a DataFrame of utilities as a table, and put each labelled Series in the names' order."""
+    fields = dict(fields)
+    if isinstance(fields["utilities"], pd.DataFrame):
+        table = table_fields(fields.pop("utilities"))
+        if twice := sorted(set(table) & set(fields) & set(_KEYS.values())):
+            raise ValueError(f"{twice[0]} is given twice, also as a column of utilities. Keep one.")
+        fields = table | fields
+    for key, value in fields.items():
+        names = fields.get("goods" if key == "supply" else "buyers")
+        if isinstance(value, pd.Series) and names and set(map(str, value.index)) == set(names):
+            fields[key] = value.rename(index=str)[names].to_numpy()
+    return fields
+
+
 def _key(heading: str) -> str | None:
     """Return the field that a column holds, if it is no good. `Budget (€)` holds budgets."""
     return _KEYS.get(re.sub(r"\s*[(\[].*[)\]]$", "", heading.casefold()))
@@ -74,7 +91,7 @@ def _long(cells: Cells, buyer: int, good: int, value: int) -> dict[str, Any]:
     table = to_table(cells, ids=[buyer, good, *unnamed])
     special = _special_columns(table)
     table.require(table.values >= 0, _VALUE_RULE)
-    (buyers, i), (goods, j) = cells.labels(buyer), cells.labels(good)
+    (buyers, i), (goods, j) = _names(cells, buyer), _names(cells, good)
     check_table_size(len(buyers), len(goods))
     pairs = i * len(goods) + j
     utilities = np.zeros((len(buyers), len(goods)))
@@ -93,6 +110,20 @@ def _long(cells: Cells, buyer: int, good: int, value: int) -> dict[str, Any]:
         rule = "It differs from this buyer's first row. Give the same on all of a buyer's rows."
         table.require(table.values[:, column] == own[i], rule, column)
     return _checked(fields, table, first)
+
+
+def _names(cells: Cells, column: int) -> tuple[list[str], Ints]:
+    """Return a long table's buyers or goods, unless a slip of the hand would split one in two."""
+    names, index = cells.labels(column)
+    seen: dict[str, str] = {}
+    for k, name in enumerate(names):
+        plain = unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+        if (earlier := seen.setdefault(plain, name)) != name:
+            raise ValueError(
+                f"{cells.place(int((index == k).argmax()), column)}: {name!r} may be another "
+                f"spelling of {earlier!r}. Spell them alike, or make them differ more."
+            )
+    return names, index
 
 
 def _special_columns(table: Table) -> dict[str, int]:

@@ -1,17 +1,6 @@
 """Users' tables of numbers, read from files as people save them, and written for spreadsheets."""
 
-from fisher_gym.core.tables.cells import Cells
-from fisher_gym.core.tables.delimited import read_text
-from fisher_gym.core.tables.table import Source, Table, read_cells, read_table, to_table
-from fisher_gym.core.tables.writing import write_csv
+import lazy_loader
 
-__all__ = [
-    "Cells",
-    "Source",
-    "Table",
-    "read_cells",
-    "read_table",
-    "read_text",
-    "to_table",
-    "write_csv",
-]
+# Lazily, so that reading a JSON file's text does not import pandas.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -10,29 +10,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from bs4.dammit import UnicodeDammit
 
 from fisher_gym.core.arrays import Ints
-from fisher_gym.core.limits import MAX_CELLS, count
 from fisher_gym.core.tables.cells import HEAD, Cells, check_size
 from fisher_gym.core.tables.header import below_header
 from fisher_gym.core.tables.numerals import is_number
+from fisher_gym.core.tables.text import read_text
 
-_MAX_BYTES = 20 * MAX_CELLS
 _SEPARATORS = "\t;|,"  # in a tie the comma loses, because it also occurs in numbers and names
-
-
-def read_text(path: Path) -> str:
-    """Return the text of a file in UTF-8, Windows-1252 or, with a byte-order mark, UTF-16."""
-    count(f"{path}: the size in bytes", path.stat().st_size, _MAX_BYTES, least=0)
-    text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
-    if "\0" in text:
-        line = text.count("\n", 0, text.index("\0")) + 1
-        raise ValueError(
-            f"{path} is binary, not text: line {line} holds a NUL byte. Save it as UTF-8 text. "
-            "A workbook's name must end in .xlsx, and a Parquet file's in .parquet."
-        )
-    return text
 
 
 def read_delimited(path: Path) -> Cells:

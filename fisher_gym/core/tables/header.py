@@ -12,12 +12,15 @@ from fisher_gym.core.arrays import Ints
 from fisher_gym.core.tables.cells import HEAD, Cells, clean, filled, is_text, matches, quoted
 from fisher_gym.core.tables.numerals import MISSING, NUMBER, is_number
 
+_PEOPLE = "agent|bidder|buyer|customer|household|participant|person|respondent|student|user"
+_NUMBERED = r"(?:no\.?|nr\.?|number|#)"
 # Headings that name the rows wherever their column stands: id, user_id, userId, pandas' index...
-_ID = re.compile(r"(?i:(.*[ _.-])?id|id[ _].*|(.*[ _])?name|buyer|unnamed: \d+)|.*[a-z]I[dD]")
+_ID = re.compile(
+    rf"(?i:(.*[ _.-]|{_PEOPLE})?id([ _]{_NUMBERED})?|name|buyer|unnamed: \d+)|.*[a-z]I[dD]"
+)
 # ...and those that do so over the first column, or over text.
 _WHO = re.compile(
-    r"(agent|bidder|buyer|customer|household|participant|person|respondent|student|user)"
-    r"([ _]?(no\.?|nr\.?|number|#))?|type|index|row|no\.?|nr\.?|#",
+    rf"({_PEOPLE})[ _]?({_NUMBERED}|name)?|(first|last|full)[ _]?name|type|index|row|{_NUMBERED}",
     re.IGNORECASE,
 )
 _AMOUNT = rf"[$€£¥<>~−]? ?(?:{NUMBER})\s?[$€£¥%]?"
@@ -95,13 +98,15 @@ def _check_heading(cells: Cells, heading: str, margin: int) -> None:
         return
     if any(not re.fullmatch(f"|{_AMOUNT}|{MISSING}", name, re.IGNORECASE) for name in rest):
         return
-    counting = rest == [str(j) for j in range(len(rest))]
+    counting = all(name in (str(j), "") for j, name in enumerate(rest))
     if not first and (counting or _words(cells.columns[margin])):
         return
+    split = cells.separator == "," and len(numbers) == 2 and not any(rest[1:])
+    hint = " If this is one column with decimal commas, add a first line 'sep=;'." if split else ""
     raise ValueError(
         f"{cells.source}, {heading}: the table seems to have no header, since this row holds "
         f"numbers such as {numbers[0]}. Add a row of column names. If these numbers are the "
-        "names, put a letter before each, or start the table with a column headed 'id'."
+        f"names, put a letter before each, or start the table with a column headed 'id'.{hint}"
     )
 
 

@@ -96,32 +96,29 @@ def _parsed(cells: Cells, j: int, mark: str) -> pa.ChunkedArray:
 def _refuse(cells: Cells, row: int, j: int) -> NoReturn:
     cell = cells.columns[j][row].as_py()
     text = "NaN" if cell is None else str(cell)
+    raise ValueError(f"{cells.place(row, j)}: {quoted(text)} {_problem(cells, row, j, text)}")
+
+
+def _problem(cells: Cells, row: int, j: int, text: str) -> str:
     if re.fullmatch("|".join(_DOUBTFUL.values()), text):
-        problem = (
+        return (
             f"is ambiguous: it may be {re.sub('[.,]', '', text)} or a number with three decimals. "
             f"Save the numbers without thousands separators, or with more decimals ({text}0)."
         )
-    elif "inf" in text.lower()[:4] and re.fullmatch(MISSING, text, re.IGNORECASE):
-        problem = "is infinite. Use a finite number."
-    elif re.fullmatch(MISSING, text, re.IGNORECASE):
-        typed = cell is None or not isinstance(cell, str)
-        zero = "use fillna(0)" if typed else "leave the cell empty"
-        problem = f"marks a missing value, not a number. Give the number, or {zero} if it is 0."
-    elif is_number(text):
-        problem = (
-            "is too large for a float."
-            if "e" in text.lower() and "," not in text and np.isinf(float(text))
-            else "has another decimal mark than other cells. Use the point or the comma throughout."
+    if re.fullmatch(r"[+-]?(inf|infinity|[0-9.,]+e\+?[0-9]{3,})", text, re.IGNORECASE):
+        return "is infinite. Use a finite number."
+    if is_number(text):
+        return "has another decimal mark than other cells. Use the point or the comma throughout."
+    neighbours = [str(column[row].as_py()) for column in cells.columns]
+    missing = re.fullmatch(MISSING, text, re.IGNORECASE)
+    if row == 0 and not any(map(is_number, neighbours)) and not (missing and len(neighbours) == 1):
+        return "is not a number, and the row has none. Remove any row of units, or a second title."
+    if missing:
+        zero = "leave the cell empty" if cells.columns[j][row].is_valid else "use fillna(0)"
+        return f"marks a missing value, not a number. Give the number, or {zero} if it is 0."
+    if j == 0 or not matches(cells.columns[j], NUMBER).any():
+        return (
+            "is text, not a number. Write plain numbers; or if the column names the rows, head it "
+            "'id'; or remove the column."
         )
-    else:
-        problem = "is text, not a number. " + _advice(cells, row, j)
-    raise ValueError(f"{cells.place(row, j)}: {quoted(text)} {problem}")
-
-
-def _advice(cells: Cells, row: int, j: int) -> str:
-    column = cells.columns[j]
-    if j == 0 or not matches(column, NUMBER).any():
-        return "Write plain numbers. If the column names the rows, head it 'id'; or remove it."
-    if row == 0:
-        return "Write a plain number. If this row holds units or more headings, remove it."
-    return "Write a plain number, with no unit or remark."
+    return "is text, not a number. Write a plain number, with no unit or remark."

@@ -31,8 +31,8 @@ def read_workbook(path: Path) -> Cells:
 
 
 def _text(book: pd.ExcelFile, sheet: str, rows: int | None = None) -> pd.DataFrame:
-    # Converters keep pandas from turning a TRUE into the 1 that it met earlier in the column.
-    frame = book.parse(sheet, header=None, nrows=rows, dtype=object, na_filter=False)
+    frame = pd.read_excel(book, sheet, header=None, nrows=rows, dtype=object, na_filter=False)
+    # With the filter off, only a cell that holds an error such as #DIV/0! is NaN.
     return frame.map(lambda cell: "#ERROR!" if pd.isna(cell) else str(cell))
 
 
