@@ -21,10 +21,10 @@ from fisher_gym.core.compiled import kernel
 def solve_ces(rho: float, u: Floats, w: Floats, c: Floats, y: Floats, x: Floats) -> bool:
     """Move `y` to the log prices, write the demands to `x`, and return whether that worked.
 
-    Every buyer has money and every good is wanted. `y` is a warm start unless it holds NaN.
+    Every buyer has money and every good is wanted. `y` is a warm start if it is finite.
     """
     log_u, log_w, log_c, sigma = np.log(u), np.log(w), np.log(c), 1 / (1 - rho)
-    found = not math.isnan(y[0]) and _newton(sigma, log_u, log_w, log_c, y, x, 1e-13)
+    found = math.isfinite(y.sum()) and _newton(sigma, log_u, log_w, log_c, y, x, 1e-13)
     if not found:
         y[:] = 0.0
         found = _newton(1.0, log_u, log_w, log_c, y, x, 1e-13)

@@ -5,6 +5,7 @@ take the nodes `m … 2m−1`. Every tree is rooted at a good. The other buyers 
 `pools.py` keeps them out of the trees, so that a pivot's cost does not depend on their number.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,6 +33,7 @@ _NODE = np.dtype(
     ],
     align=True,
 )
+_LONE = np.array((NONE,) * 5 + (0.0,) * 5, _NODE)
 
 
 class Forest(NamedTuple):
@@ -46,16 +48,21 @@ class Forest(NamedTuple):
 
 
 def allocate(episodes: int, buyers: int, goods: int) -> Forest:
-    """Return room for a batch of forests."""
+    """Return a batch of forests in which nobody spends anything yet."""
     blocks = -(-buyers // (BLOCK * goods))
     return Forest(
-        np.zeros((episodes, 2 * goods), _NODE),
+        np.full((episodes, 2 * goods), _LONE),
         np.zeros((episodes, 2 * goods), np.int64),
         np.zeros((episodes, goods)),
         np.zeros((episodes, 2 * blocks - 1, goods, goods + 1)),
-        np.zeros((episodes, blocks, goods), np.int64),
+        np.full((episodes, blocks, goods), NONE, np.int64),
         np.zeros((episodes, buyers), np.int64),
     )
+
+
+def footprint(buyers: int, goods: int) -> int:
+    """Return the memory of one forest, in units of 8 bytes."""
+    return sum(math.prod(a.shape[1:]) * a.itemsize for a in allocate(0, buyers, goods)) // 8
 
 
 @lean_kernel

@@ -10,7 +10,7 @@ import numpy as np
 
 from fisher_gym.core.arrays import Bools, Floats, Ints
 from fisher_gym.core.compiled import kernel, lean_kernel
-from fisher_gym.fisher.equilibrium.certificate import FREE, certify_linear, require
+from fisher_gym.fisher.equilibrium.certificate import FREE, SolverError, certify_linear, require
 from fisher_gym.fisher.equilibrium.forest import NONE, Forest, allocate, select
 from fisher_gym.fisher.equilibrium.pivots import optimise
 from fisher_gym.fisher.equilibrium.pools import fill
@@ -60,7 +60,7 @@ def _solve(
     sample, size = np.zeros(ws.shape[1]), 0
     for e in range(len(ws)):
         u, w = us[e % len(us)], ws[e]
-        start(f, u, w, c, sample)
+        _start(f, u, w, c, sample)
         for j in range(len(c)):
             prices[e, j] = f.nodes[j].price
         size = _list_edges(f, w, buyers, goods, amounts)
@@ -71,7 +71,7 @@ def _solve(
 
 
 @lean_kernel
-def start(f: Forest, u: Floats, w: Floats, c: Floats, sample: Floats) -> None:
+def _start(f: Forest, u: Floats, w: Floats, c: Floats, sample: Floats) -> None:
     """Solve from nothing. `sample` is scratch, the size of `w`."""
     m, present, total = len(c), 0, 0.0
     for i in range(len(w)):
@@ -140,11 +140,18 @@ def _list_edges(f: Forest, w: Floats, buyers: Ints, goods: Ints, money: Floats) 
     return size
 
 
-@lean_kernel
 def follow(
     forests: Forest, us: Floats, ws: Floats, supply: Floats, active: Bools, prices: Floats
+) -> None:
+    """Pivot each active forest to its row of `supply`, and write its row of `prices`."""
+    if not _follow(forests, us, ws, supply, active, prices):
+        raise SolverError("Pivoting did not reach the equilibrium for this supply.")
+
+
+@lean_kernel
+def _follow(
+    forests: Forest, us: Floats, ws: Floats, supply: Floats, active: Bools, prices: Floats
 ) -> bool:
-    """Pivot each active forest to its row of `supply`. Return whether all of them got there."""
     for e in range(len(supply)):
         if active[e]:
             f = select(forests, e)

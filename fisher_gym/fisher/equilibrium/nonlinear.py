@@ -18,21 +18,21 @@ def solve_rows(
 ) -> tuple[Floats, Floats]:
     """Move each row of `ys` to its market's log prices. Return the welfares and relative gaps.
 
-    An argument with one entry is shared by all the markets. A row of `ys` is a warm start unless
-    it holds NaN. `x` receives the last market's allocation.
+    An argument with one entry is shared by all the markets. A row of `ys` is a warm start if
+    it is finite. `x` receives the last market's allocation.
     """
     welfare, gaps = np.zeros(len(ys)), np.zeros(len(ys))
     for e in range(len(ys)):
         u, w, c = us[e % len(us)], ws[e % len(ws)], cs[e % len(cs)]
-        found = _solve(rho, u, w, c, ys[e], x)
-        welfare[e], gap = certify(rho, u, w, c, ys[e], x)
-        gaps[e] = gap if found else math.inf
+        welfare[e], gaps[e] = solve_market(rho, u, w, c, ys[e], x)
     return welfare, gaps
 
 
 @kernel
-def _solve(rho: float, u: Floats, w: Floats, c: Floats, y: Floats, x: Floats) -> bool:
-    """Solve among the buyers who have money and the goods that they want. The rest are free."""
+def solve_market(
+    rho: float, u: Floats, w: Floats, c: Floats, y: Floats, x: Floats
+) -> tuple[float, float]:
+    """Do the same for one market, among the buyers with money and the goods that they want."""
     buyers, wanted = np.flatnonzero(w), np.zeros(len(c))
     for i in buyers:
         for j in range(len(c)):
@@ -55,4 +55,5 @@ def _solve(rho: float, u: Floats, w: Floats, c: Floats, y: Floats, x: Floats) ->
     for row, i in enumerate(buyers):
         for column, j in enumerate(goods):
             x[i, j] = demand[row, column]
-    return found
+    welfare, gap = certify(rho, u, w, c, y, x)
+    return welfare, gap if found else math.inf

@@ -55,6 +55,19 @@ def join(f: Forest, u: Floats, w: Floats, i: int, j: int) -> None:
 
 
 @lean_kernel
+def pool_of(f: Forest, i: int) -> int:
+    """Return the good whose pool holds buyer `i`, or NONE."""
+    m = len(f.cheapness)
+    for j in range(m):
+        member = f.first[i // (BLOCK * m), j]
+        while member != NONE:
+            if member == i:
+                return j
+            member = f.after[member]
+    return NONE
+
+
+@lean_kernel
 def keenest(f: Forest, u: Floats, j: int, k: int) -> int:
     """Return the member of pool `j` with the largest `u_ik / u_ij`."""
     inner = len(f.first) - 1

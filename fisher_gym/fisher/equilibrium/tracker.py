@@ -9,7 +9,8 @@ prices are read afresh at every step, so rounding never builds up.
 import numpy as np
 
 from fisher_gym.core.arrays import Bools, Floats, floats
-from fisher_gym.fisher.equilibrium.certificate import SolverError, require
+from fisher_gym.core.compiled import lean_kernel
+from fisher_gym.fisher.equilibrium.certificate import require
 from fisher_gym.fisher.equilibrium.forest import Forest
 from fisher_gym.fisher.equilibrium.linear import Solution, follow
 from fisher_gym.fisher.equilibrium.nonlinear import solve_rows
@@ -55,20 +56,12 @@ class Tracking:
 
     def prices(self, supply: Floats, active: Bools | None = None) -> Floats:
         """Return the prices of `CE(supply)` for each row. Inactive rows get the initial prices."""
-        tracker, supply = self._tracker, floats("supply", supply)
+        tracker, episodes = self._tracker, len(self._everyone)
         active = self._everyone if active is None else np.require(active, np.bool_, "CW")
-        shape = (len(self._everyone), len(tracker.initial))
-        if supply.shape != shape or active.shape != shape[:1]:
-            raise ValueError(
-                f"supply must have shape {shape} and active {shape[:1]}, "
-                f"not {supply.shape} and {active.shape}."
-            )
-        if not _is_positive(supply) and not _is_positive(supply[active]):
-            raise ValueError("supply must be positive and finite in every active row.")
-        prices = np.repeat(tracker.initial[None], len(supply), axis=0)
+        supply = checked_supply(supply, active, (episodes, len(tracker.initial)))
+        prices = tracker.initial[None].repeat(episodes, axis=0)
         if tracker._rho == LINEAR:
-            if not follow(Forest(*self._state), tracker._us, tracker._ws, supply, active, prices):
-                raise SolverError("Pivoting did not reach the equilibrium for this supply.")
+            follow(Forest(*self._state), tracker._us, tracker._ws, supply, active, prices)
         elif tracker._rho == COBB_DOUGLAS:  # spending does not depend on prices
             prices[active] *= tracker._d / supply[active]
         else:
@@ -79,5 +72,24 @@ class Tracking:
         return prices
 
 
-def _is_positive(supply: Floats) -> bool:
-    return supply.size == 0 or bool(supply.min() > 0 and supply.max() < np.inf)
+def checked_supply(value: Floats, active: Bools, shape: tuple[int, ...]) -> Floats:
+    """Return a row of supply per episode, if the active rows are positive and finite."""
+    supply = floats("supply", value)
+    if supply.shape != shape or active.shape != shape[:1]:
+        raise ValueError(
+            f"supply must have shape {shape} and active {shape[:1]}, "
+            f"not {supply.shape} and {active.shape}."
+        )
+    if not _is_positive(supply, active):
+        raise ValueError("supply must be positive and finite in every active row.")
+    return supply
+
+
+@lean_kernel
+def _is_positive(supply: Floats, active: Bools) -> bool:
+    positive = True
+    for e in range(len(supply)):
+        if active[e]:
+            for j in range(supply.shape[1]):
+                positive &= 0 < supply[e, j] < np.inf
+    return positive
