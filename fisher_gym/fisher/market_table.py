@@ -45,7 +45,7 @@ def table_fields(source: Source) -> dict[str, Any]:
 
 
 def with_labels(fields: dict[str, Any]) -> dict[str, Any]:
-    """Read a DataFrame of utilities as a table, and put each labelled Series in the names' order."""
+    """Read a DataFrame of utilities as a table, and put labelled Series in the names' order."""
     fields = dict(fields)
     if isinstance(fields["utilities"], pd.DataFrame):
         table = table_fields(fields.pop("utilities"))
