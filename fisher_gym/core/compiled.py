@@ -1,9 +1,11 @@
 """The Numba settings that every kernel shares."""
 
+import logging
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -19,3 +21,20 @@ def kernel(function: F) -> F:
 def lean_kernel(function: F) -> F:
     """Compile a function that allocates nothing, so that its slices need no reference counts."""
     return cast(F, numba.njit(**_OPTIONS, _nrt=False, forceinline=True)(function))
+
+
+class _CompileNotice(event.Listener):
+    """Logs, once, why the first run is slow."""
+
+    said = False
+
+    def on_start(self, compiling: event.Event) -> None:
+        if not self.said and compiling.data["dispatcher"].py_func.__module__.startswith("fisher_"):
+            self.said = True
+            logging.getLogger("fisher_gym").info("Compiling. Later runs load the result from disk.")
+
+    def on_end(self, compiling: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())

@@ -81,10 +81,11 @@ class Problem(ABC):
         """Return the offline benchmark of the episodes with these keys."""
 
     @abstractmethod
-    def scores(self, totals: Info, observation: Floats, optimum: Floats) -> dict[str, Floats]:
+    def scores(self, totals: Info, observation: Floats, optimum: Floats) -> dict[str, Any]:
         """Return each episode's scores from its summed `reward` and `info` and last observation.
 
-        A score with a column per resource is reported as the norm of its mean over episodes.
+        A score with a column per resource is reported as the norm of its mean over episodes, and
+        a boolean one as a probability.
         """
 
     @abstractmethod

@@ -123,7 +123,7 @@ class FisherProblem(Problem):
         s = self.constants
         return hindsight_optimum(self.arrivals, keys, self.n, s.c, s.rules.rho)
 
-    def scores(self, totals: Info, observation: Floats, optimum: Floats) -> dict[str, Floats]:
+    def scores(self, totals: Info, observation: Floats, optimum: Floats) -> dict[str, Any]:
         overuse = np.maximum(-observation[:, :-1], 0)
         return {
             "shortfall": optimum - totals["reward"],
@@ -133,7 +133,7 @@ class FisherProblem(Problem):
             "welfare": totals["welfare"],
             "penalty": totals["penalty"],
             "cost": totals["cost"],
-            "oversold": (overuse > 1e-9 * self.constants.c).any(axis=1).astype(float),
+            "oversold": (overuse > 1e-9 * self.constants.c).any(axis=1),
         }
 
     def paths(self, observations: Floats, infos: Info) -> dict[str, Floats]:

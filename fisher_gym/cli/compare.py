@@ -1,0 +1,23 @@
+"""`fisher-gym compare`."""
+
+from typing import Any
+
+from fisher_gym.cli import options
+
+
+@options.with_env_options
+def compare(
+    keywords: dict[str, Any],
+    buyers: options.Buyers = None,
+    policy: options.Policies = None,
+    episodes: options.EpisodeCount = None,
+    seed: options.Seed = 0,
+    jobs: options.Jobs = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Score pricing policies on the same buyers."""
+    from fisher_gym.evaluation import comparison
+
+    keywords |= options.horizon(keywords, buyers)
+    result = comparison.compare(policy or None, episodes=episodes, seed=seed, jobs=jobs, **keywords)
+    options.show(result, as_json)

@@ -1,0 +1,109 @@
+"""The options that several commands share."""
+
+import functools
+import inspect
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from fisher_gym.core.registry import FISHER, problem_class
+
+_market = functools.partial(Option, rich_help_panel="Market", show_default=False)
+
+Buyers = Annotated[
+    int | None, _market("--buyers", "--horizon", help="The length of an episode (default 200).")
+]
+Policies = Annotated[
+    list[str] | None,
+    Option(
+        "--policy",
+        help="NAME, NAME:tuned, NAME:key=value,… or a saved agent's folder. Repeat it for more.",
+        show_default=False,
+    ),
+]
+EpisodeCount = Annotated[int | None, Option(help="Episodes per policy (default 1,000).")]
+Seed = Annotated[int, Option(help="Fixes the buyers.")]
+Jobs = Annotated[int | None, Option(help="Worker processes; -1 is one per core.")]
+Out = Annotated[Path | None, Option(help="A folder for the report, figures and tables.")]
+AsJson = Annotated[bool, Option("--json", help="Print JSON alone.")]
+
+
+def _env_keywords(
+    market: Annotated[str | None, _market(help="A preset's name or a file.")] = None,
+    penalty: Annotated[float | None, _market(help="The penalty multiplier (default 2).")] = None,
+    capacity: Annotated[str | None, _market(help="Each good's total, as in 3,5,2.")] = None,
+    utility: Annotated[str | None, _market(help="linear, cobb-douglas, leontief or ces.")] = None,
+    rho: Annotated[float | None, _market(help="The exponent of ces.")] = None,
+    stock: Annotated[str | None, _market(help="soft (default) or hard.")] = None,
+    whole_units: Annotated[bool, _market("--whole-units", help="Sell whole units only.")] = False,
+    replay: Annotated[bool, _market("--replay", help="Serve the rows in their order.")] = False,
+    forecast: Annotated[str | None, _market(help="The market that policies believe in.")] = None,
+    ties: Annotated[str | None, _market(help="remaining (default), first or random.")] = None,
+    env: Annotated[str, _market(help="Another problem's id, such as OnlineLP-v0.")] = FISHER,
+    more: Annotated[list[str] | None, _market("--set", help="Any env keyword: key=value.")] = None,
+) -> dict[str, Any]:
+    from fisher_gym.evaluation.contestants import assignments
+    from fisher_gym.fisher.market import Market
+
+    given = {
+        "market": market,
+        "penalty": penalty,
+        "capacity": None if capacity is None else numbers("--capacity", capacity),
+        "stock": stock,
+        "whole_units": whole_units or None,
+        "replay": replay or None,
+        "forecast": forecast,
+        "ties": ties,
+    }
+    keywords: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
+    if utility is not None or rho is not None:
+        if env != FISHER:
+            raise ValueError(f"--utility and --rho apply only to {FISHER}.")
+        base = Market.load(market or "default")
+        keywords["market"] = base.replace(utility=utility or base.utility, rho=rho)
+    return {"env": env, **keywords, **assignments(more or [])}
+
+
+def with_env_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the env's options. It receives them as its first argument, a dict."""
+    shared = inspect.signature(_env_keywords).parameters
+    _, *own = inspect.signature(command).parameters.values()
+
+    @functools.wraps(command)
+    def run(**values: Any) -> None:
+        command(_env_keywords(**{name: values.pop(name) for name in shared}), **values)
+
+    signature = inspect.Signature([*own, *shared.values()])
+    run.__signature__ = signature  # type: ignore[attr-defined]
+    run.__annotations__ = {name: p.annotation for name, p in signature.parameters.items()}
+    return run
+
+
+def horizon(keywords: dict[str, Any], buyers: int | None) -> dict[str, int]:
+    """Return `--buyers` as the keyword that the chosen problem calls it."""
+    return {} if buyers is None else {problem_class(keywords["env"]).horizon_keyword: buyers}
+
+
+def numbers(option: str, text: str) -> float | list[float]:
+    """Return the number, or the list of them, in text such as `3,5,2`."""
+    try:
+        values = [float(part) for part in text.split(",")]
+    except ValueError:
+        raise ValueError(f"{option} takes numbers, as in 3,5,2, not {text!r}.") from None
+    return values if len(values) > 1 else values[0]
+
+
+def show(result: Any, as_json: bool) -> None:
+    """Print a result as a table, or its `records()` as JSON with its notes on standard error."""
+    from rich.console import Console
+
+    if as_json:
+        print(json.dumps(result.records(), indent=2, allow_nan=False))
+        for note in result.problem.notes() if hasattr(result, "problem") else ():
+            Console(stderr=True, markup=False).print(note)
+    else:
+        console = Console()
+        Console(width=None if console.is_terminal else 120).print(result)

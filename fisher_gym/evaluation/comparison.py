@@ -1,0 +1,45 @@
+"""`compare`: the one call that scores policies against each other."""
+
+from typing import Any
+
+from fisher_gym.core.limits import MAX_EPISODES, count
+from fisher_gym.core.registry import FISHER, make_problem
+from fisher_gym.core.streams import seed_word, split_number
+from fisher_gym.evaluation.contestants import contestants
+from fisher_gym.evaluation.result import Comparison
+from fisher_gym.evaluation.rollout import Episodes
+from fisher_gym.evaluation.scoring import score_all
+
+
+def compare(
+    policies: Any = None,
+    *,
+    env: Any = FISHER,
+    episodes: int | None = None,
+    seed: int = 0,
+    split: str = "test",
+    jobs: int | None = None,
+    progress: bool = True,
+    **keywords: Any,
+) -> Comparison:
+    """Score policies on the same buyers, against each episode's hindsight optimum.
+
+    Args:
+        policies: A list of names, saved agents' folders, `Policy` objects or classes, SB3 models
+            and functions; or a dict from label to one of those, or to a list of one method's
+            training seeds. By default, the problem's baselines.
+        env: An env id, or an env whose keywords to use.
+        episodes: How many episodes each policy plays: by default 1,000, or one for a replay.
+        seed: Episode `i` is what the env gives on `reset(seed=seed, options={"episode": i})`.
+        split: The stream of buyers. Keep `"test"` for the figures that you report.
+        jobs: The number of joblib workers; -1 is one per core. Results do not depend on it.
+        progress: Show a progress bar, if standard error is a terminal.
+        **keywords: The env's keywords, such as `market`, `n_buyers` and `penalty`.
+    """
+    problem = make_problem(env, **keywords)
+    if episodes is None:
+        episodes = 1 if problem.deterministic else 1000
+    split_number(split), seed_word(seed)  # refuse bad ones before any tuning starts
+    played = Episodes(int(seed), split, 0, count("episodes", episodes, MAX_EPISODES))
+    field = contestants(policies, problem)
+    return Comparison(problem, field, played, *score_all(problem, field, played, jobs, progress))

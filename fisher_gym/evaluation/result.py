@@ -1,0 +1,122 @@
+"""The result of a comparison."""
+
+import itertools
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fisher_gym.core.arrays import Floats
+from fisher_gym.core.errors import unknown
+from fisher_gym.core.problem import Problem
+from fisher_gym.evaluation import display
+from fisher_gym.evaluation.contestants import Contestant
+from fisher_gym.evaluation.intervals import Estimate, mean_interval
+from fisher_gym.evaluation.rollout import Episodes
+from fisher_gym.evaluation.scoring import Scores
+
+
+@dataclass(eq=False, repr=False)
+class Comparison:
+    """What `compare` measured. It displays as a table in a terminal and in a notebook."""
+
+    problem: Problem
+    contestants: list[Contestant]
+    played: Episodes
+    optimum: Floats
+    scores: dict[str, Scores]
+
+    @cached_property
+    def ranking(self) -> list[str]:
+        """The labels, best first."""
+        by = self.problem.rank_by
+        return sorted(self.scores, key=lambda label: self.scores[label].values[by].mean())
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """A row per policy, best first. Each score `x` has its interval in `x_low` and `x_high`.
+
+        `behind` is the paired difference from the best policy.
+        """
+        rows = []
+        for record in sorted(self.records(), key=lambda record: record["rank"]):
+            row = {}
+            for key, value in record.items():
+                if key.endswith("_ci"):
+                    row[f"{key[:-3]}_low"], row[f"{key[:-3]}_high"] = np.array(value, float)
+                else:
+                    row[key] = value
+            rows.append(row)
+        return pd.DataFrame(rows, index=self.ranking)
+
+    @cached_property
+    def episodes(self) -> pd.DataFrame:
+        """A row per policy, training seed (`run`) and episode.
+
+        `episode_violation` is that episode's own norm, whose mean is not the table's `violation`.
+        """
+        frames = []
+        for label, scores in self.scores.items():
+            runs, episodes = np.indices(scores.shape).reshape(2, -1)
+            columns = {"policy": label, "run": runs, "episode": episodes}
+            columns["optimum"] = self.optimum[episodes]
+            for name, values in scores.values.items():
+                columns[f"episode_{name}" if name in scores.sums else name] = values.ravel()
+            frames.append(pd.DataFrame(columns))
+        return pd.concat(frames, ignore_index=True)
+
+    @cached_property
+    def differences(self) -> pd.DataFrame:
+        """The paired difference in the ranking score, for every pair of policies."""
+        pairs = itertools.combinations(self.ranking, 2)
+        rows = [(worse, better, *self.difference(worse, better)) for better, worse in pairs]
+        return pd.DataFrame(rows, columns=["policy", "against", "difference", "low", "high"])
+
+    def difference(self, policy: str, against: str, score: str | None = None) -> Estimate:
+        """Return `policy`'s score minus `against`'s on the same episodes, with its interval."""
+        for label in (policy, against):
+            if label not in self.scores:
+                raise ValueError(unknown("policy", label, self.scores))
+        ours, theirs = self.scores[policy], self.scores[against]
+        score = score or self.problem.rank_by
+        means = [name for name in ours.values if name not in ours.sums]
+        if score not in means:
+            raise ValueError(unknown("per-episode score", score, means))
+        if ours is theirs:
+            return Estimate(0.0, 0.0, 0.0)
+        return mean_interval(ours.values[score].astype(float), theirs.values[score].astype(float))
+
+    def records(self) -> list[dict[str, Any]]:
+        """Return a row per policy, in the order given and in JSON's types, as `--json` prints."""
+        return [self._record(contestant) for contestant in self.contestants]
+
+    def _record(self, contestant: Contestant) -> dict[str, Any]:
+        label, problem = contestant.label, self.problem
+        scores = self.scores[label]
+        record = {
+            "policy": label,
+            "rank": self.ranking.index(label) + 1,
+            "knows": contestant.runs[0].knows,
+            problem.horizon_keyword: problem.n,
+            "episodes": len(self.played),
+            "runs": len(contestant.runs),
+        }
+        estimates = {name: scores.estimate(name) for name in scores.values}
+        estimates["behind"] = self.difference(label, self.ranking[0])
+        for name, (value, *ends) in estimates.items():
+            record[name] = value
+            record[f"{name}_ci"] = [None if math.isnan(end) else end for end in ends]
+        record["seconds_per_decision"] = scores.seconds / float(scores.decisions)
+        return record | contestant.details
+
+    def __rich__(self) -> Any:
+        return display.renderable(self)
+
+    def __repr__(self) -> str:
+        return display.text(self)
+
+    def _repr_html_(self) -> str:
+        return display.html(self)

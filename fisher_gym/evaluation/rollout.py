@@ -1,0 +1,99 @@
+"""Plays a policy through a batch of episodes."""
+
+import copy
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from fisher_gym.core.arrays import Floats, Ints, Keys
+from fisher_gym.core.policy import Policy
+from fisher_gym.core.problem import Info, Problem
+from fisher_gym.core.simulator import Simulator, checked_actions
+from fisher_gym.core.streams import episode_keys, seed_word, split_number
+
+_MOST_ROWS = 1024
+_FRAME_NUMBERS = 1 << 16  # a step's arrays stay in the processor's cache
+_POLICY_NUMBERS = 1 << 24
+
+
+@dataclass(frozen=True)
+class Episodes:
+    """The episodes numbered `start` to `stop` of one seed and split."""
+
+    seed: int
+    split: str
+    start: int
+    stop: int
+
+    @property
+    def numbers(self) -> Ints:
+        return np.arange(self.start, self.stop)
+
+    @property
+    def keys(self) -> Keys:
+        seeds = np.full(len(self), seed_word(self.seed), np.uint64)
+        return episode_keys(split_number(self.split), seeds, self.numbers)
+
+    def __len__(self) -> int:
+        return self.stop - self.start
+
+    def batches(self, problem: Problem, policy: Policy | None = None) -> list["Episodes"]:
+        """Cut these episodes into batches that keep memory flat, whatever the number of jobs."""
+        held = policy.floats_per_episode if policy else 0
+        size = min(_MOST_ROWS, _FRAME_NUMBERS // problem.frame_width, _POLICY_NUMBERS // (held + 1))
+        size = max(size, 1)
+        starts = range(self.start, self.stop, size)
+        return [Episodes(self.seed, self.split, i, min(i + size, self.stop)) for i in starts]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A batch's summed `reward` and `info`, its last observations, and the policy's time."""
+
+    totals: Info
+    observation: Floats
+    seconds: float
+
+
+def play(problem: Problem, policy: Policy, episodes: Episodes) -> Iterator[tuple[Simulator, float]]:
+    """Yield the simulator after each step, and the seconds that the policy took to price it."""
+    if policy.knows == "past buyers":
+        problem = problem.revealing()
+    simulator = problem.simulator(len(episodes), episodes.split)
+    rows = np.arange(len(episodes))
+    simulator.seed(rows, [episodes.seed] * len(rows))
+    simulator.reset(rows, episodes.numbers)
+    told = {key: problem.columns[key] for key in problem.told.get(policy.knows, ())}
+    shape, running = (len(rows), *problem.action_shape), len(rows)
+    info: Info = {}
+    policy = copy.copy(policy)  # so that threads, and the user's own loop, keep their memories
+    policy.start(len(rows))
+    while running:
+        observation = simulator.observation.copy()
+        before = time.perf_counter()
+        actions = policy.price(observation, info)
+        seconds = time.perf_counter() - before
+        running -= simulator.step(checked_actions(actions, shape).reshape(len(rows), -1))
+        info = {key: simulator.frame[:, column].copy() for key, column in told.items()}
+        yield simulator, seconds
+
+
+def rollout(problem: Problem, policy: Policy, episodes: Episodes) -> Outcome:
+    """Play a batch to its end."""
+    steps = play(problem, policy, episodes)
+    simulator, seconds = next(steps)
+    total = simulator.frame.copy()
+    for _, more in steps:
+        total += simulator.frame
+        seconds += more
+    totals = {"reward": total[:, 0], **simulator.problem.info(total)}
+    return Outcome(totals, simulator.observation, seconds)
+
+
+def mean_return(problem: Problem, policy: Policy, episodes: Episodes) -> float:
+    """Return the mean return, which ranks policies on common episodes without their optima."""
+    batches = episodes.batches(problem, policy)
+    total = sum(rollout(problem, policy, batch).totals["reward"].sum() for batch in batches)
+    return float(total / len(episodes))
