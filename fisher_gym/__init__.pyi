@@ -5,7 +5,11 @@ from .core.wrappers import Scaled as Scaled
 from .core.wrappers import ScaledVector as ScaledVector
 from .evaluation.adapters import ScaledPolicy as ScaledPolicy
 from .evaluation.comparison import compare as compare
+from .evaluation.growth import Growth as Growth
+from .evaluation.growth import scale as scale
 from .evaluation.result import Comparison as Comparison
+from .evaluation.search import Tuning as Tuning
+from .evaluation.tuning import tune as tune
 from .fisher.division import divide as divide
 from .fisher.equilibrium import Equilibrium as Equilibrium
 from .fisher.equilibrium import solve_equilibrium as solve_equilibrium

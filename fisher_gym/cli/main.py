@@ -6,6 +6,7 @@ import sys
 import typer
 
 from fisher_gym.cli.compare import compare
+from fisher_gym.cli.scale import scale
 from fisher_gym.cli.solve import solve
 
 app = typer.Typer(
@@ -14,7 +15,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (compare, solve):
+for command in (compare, scale, solve):
     app.command()(command)
 
 

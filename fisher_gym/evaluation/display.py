@@ -1,9 +1,9 @@
-"""A comparison as a short table, for a terminal or a notebook."""
+"""Results as short tables, for a terminal or a notebook."""
 
 import io
 import math
+from abc import ABC, abstractmethod
 from html import escape
-from typing import TYPE_CHECKING
 
 import pandas as pd
 from rich import box
@@ -11,8 +11,39 @@ from rich.console import Console, Group
 from rich.table import Column, Table
 from rich.text import Text
 
-if TYPE_CHECKING:
-    from fisher_gym.evaluation.result import Comparison
+
+class Displayed(ABC):
+    """A result that shows itself as a heading, tables of text cells and notes."""
+
+    @abstractmethod
+    def heading(self) -> str:
+        """Return what was run, in a line."""
+
+    @abstractmethod
+    def summaries(self) -> list[pd.DataFrame]:
+        """Return the short tables, as text cells."""
+
+    @abstractmethod
+    def notes(self) -> list[str]:
+        """Return how to read the tables."""
+
+    def __rich__(self) -> Group:
+        first, *rest = map(text_table, self.summaries())
+        spaced = [part for table in rest for part in (Text(), table)]
+        footer = [Text(note, "dim") for note in self.notes()]
+        return Group(Text(self.heading(), "bold"), first, *spaced, *footer)
+
+    def __repr__(self) -> str:
+        return text(self)
+
+    def _repr_html_(self) -> str:
+        tables = "".join(cells.to_html(index=False, border=0) for cells in self.summaries())
+        footer = "".join(f"<p><small>{escape(note)}</small></p>" for note in self.notes())
+        # MathJax must leave users' dollar signs alone.
+        return (
+            '<div class="tex2jax_ignore mathjax_ignore">'
+            f"<p><b>{escape(self.heading())}</b></p>{tables}{footer}</div>"
+        )
 
 
 def plus_minus(value: float, low: float, high: float) -> str:
@@ -26,33 +57,9 @@ def plus_minus(value: float, low: float, high: float) -> str:
     return f"{value:,.{digits}f} ± {half:,.{digits}f}"
 
 
-def heading(result: "Comparison") -> str:
-    """Return what was run, in a line."""
-    problem, played = result.problem, result.played
-    steps = "buyers" if problem.horizon_keyword == "n_buyers" else "steps"
-    return (
-        f"{problem.market.name}: {len(played):,} episode{'s' * (len(played) > 1)} of "
-        f"{problem.n:,} {steps}, seed {played.seed}, {played.split} stream"
-    )
-
-
-def notes(result: "Comparison") -> list[str]:
-    """Return how to read the table."""
-    interval = " ± is a 95% interval; differences are paired." * (len(result.played) > 1)
-    return [f"Lower {result.problem.rank_by} is better.{interval}", *result.problem.notes()]
-
-
-def summary(result: "Comparison") -> pd.DataFrame:
-    """Return the short table, as text cells."""
-    table = result.table
-    first, *rest = sorted(result.problem.reported, key=lambda name: name != result.problem.rank_by)
-    seeds = [f" ({runs} seeds)" * (runs > 1) for runs in table["runs"]]
-    cells = {"policy": list(table["policy"] + seeds)}
-    for name in (first, "behind", *rest):
-        ends = table[[name, f"{name}_low", f"{name}_high"]].to_numpy()
-        cells[name.replace("_", " ")] = [plus_minus(*row) for row in ends]
-    cells["behind"][0] = ""
-    return pd.DataFrame(cells).rename(columns={"behind": "behind best"})
+def counted(number: int, noun: str) -> str:
+    """Return `1 episode` or `1,000 episodes`."""
+    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def text_table(cells: pd.DataFrame) -> Table:
@@ -69,23 +76,8 @@ def text_table(cells: pd.DataFrame) -> Table:
     return table
 
 
-def renderable(result: "Comparison") -> Group:
-    """Return the heading, the table and the notes, for Rich."""
-    footer = [Text(note, "dim") for note in notes(result)]
-    return Group(Text(heading(result), "bold"), text_table(summary(result)), *footer)
-
-
 def text(printable: object) -> str:
     """Return what Rich prints, as plain text."""
     out = io.StringIO()
     Console(file=out, width=120, force_jupyter=False, color_system=None).print(printable)
     return "\n".join(line.rstrip() for line in out.getvalue().splitlines())
-
-
-def html(result: "Comparison") -> str:
-    """Return the same for a notebook, where MathJax must leave users' dollar signs alone."""
-    footer = "".join(f"<p><small>{escape(note)}</small></p>" for note in notes(result))
-    return (
-        f'<div class="tex2jax_ignore mathjax_ignore"><p><b>{escape(heading(result))}</b></p>'
-        f"{summary(result).to_html(index=False, border=0)}{footer}</div>"
-    )

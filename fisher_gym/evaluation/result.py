@@ -12,15 +12,15 @@ import pandas as pd
 from fisher_gym.core.arrays import Floats
 from fisher_gym.core.errors import unknown
 from fisher_gym.core.problem import Problem
-from fisher_gym.evaluation import display
 from fisher_gym.evaluation.contestants import Contestant
+from fisher_gym.evaluation.display import Displayed, counted, plus_minus
 from fisher_gym.evaluation.intervals import Estimate, mean_interval
 from fisher_gym.evaluation.rollout import Episodes
 from fisher_gym.evaluation.scoring import Scores
 
 
 @dataclass(eq=False, repr=False)
-class Comparison:
+class Comparison(Displayed):
     """What `compare` measured. It displays as a table in a terminal and in a notebook."""
 
     problem: Problem
@@ -112,11 +112,35 @@ class Comparison:
         record["seconds_per_decision"] = scores.seconds / float(scores.decisions)
         return record | contestant.details
 
-    def __rich__(self) -> Any:
-        return display.renderable(self)
+    def heading(self) -> str:
+        problem, played = self.problem, self.played
+        return (
+            f"{problem.market.name}: {counted(len(played), 'episode')} of "
+            f"{counted(problem.n, step_noun(problem))}, seed {played.seed}, {played.split} stream"
+        )
 
-    def __repr__(self) -> str:
-        return display.text(self)
+    def summaries(self) -> list[pd.DataFrame]:
+        table = self.table
+        first, *rest = reported(self.problem)
+        seeds = [f" ({runs} seeds)" * (runs > 1) for runs in table["runs"]]
+        cells = {"policy": list(table["policy"] + seeds)}
+        for name in (first, "behind", *rest):
+            ends = table[[name, f"{name}_low", f"{name}_high"]].to_numpy()
+            cells[name.replace("_", " ")] = [plus_minus(*row) for row in ends]
+        cells["behind"][0] = ""
+        return [pd.DataFrame(cells, self.ranking).rename(columns={"behind": "behind best"})]
 
-    def _repr_html_(self) -> str:
-        return display.html(self)
+    def notes(self) -> list[str]:
+        interval = " ± is a 95% interval; differences are paired." * (len(self.played) > 1)
+        by = self.problem.rank_by.replace("_", " ")
+        return [f"Lower {by} is better.{interval}", *self.problem.notes()]
+
+
+def reported(problem: Problem) -> list[str]:
+    """Return the scores of a short table, with the one that ranks first."""
+    return list(dict.fromkeys([problem.rank_by, *problem.reported]))
+
+
+def step_noun(problem: Problem) -> str:
+    """Return what the horizon counts."""
+    return "buyer" if problem.horizon_keyword == "n_buyers" else "step"

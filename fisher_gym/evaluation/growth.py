@@ -1,0 +1,169 @@
+"""`scale`: how scores grow with the horizon."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fisher_gym.core.errors import unknown
+from fisher_gym.core.limits import MAX_STEPS, count
+from fisher_gym.core.problem import Problem
+from fisher_gym.core.registry import FISHER, make_problem, problem_class
+from fisher_gym.evaluation.comparison import compare
+from fisher_gym.evaluation.display import Displayed, counted, plus_minus
+from fisher_gym.evaluation.result import Comparison, reported, step_noun
+from fisher_gym.evaluation.slopes import Slope, fitted_slope
+
+
+@dataclass(eq=False, repr=False)
+class Growth(Displayed):
+    """What `scale` measured.
+
+    Attributes:
+        comparisons: The comparison at each horizon, shortest first.
+    """
+
+    comparisons: dict[int, Comparison]
+
+    @property
+    def longest(self) -> Comparison:
+        """The comparison at the longest horizon."""
+        return self.comparisons[max(self.comparisons)]
+
+    @property
+    def problem(self) -> Problem:
+        """The problem at the longest horizon."""
+        return self.longest.problem
+
+    @property
+    def fitted(self) -> list[str]:
+        """The scores that `slopes` covers."""
+        return [name for name in reported(self.problem) if name != "return"]
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """A row per policy and horizon, with the columns of `Comparison.table`."""
+        tables = [result.table for result in self.comparisons.values()]
+        return pd.concat(tables).loc[self.longest.ranking].reset_index(drop=True)
+
+    @cached_property
+    def episodes(self) -> pd.DataFrame:
+        """A row per horizon, policy, training seed and episode."""
+        frames = {n: result.episodes for n, result in self.comparisons.items()}
+        stacked = pd.concat(frames, names=[self.problem.horizon_keyword])
+        return stacked.reset_index(level=0).reset_index(drop=True)
+
+    @cached_property
+    def slopes(self) -> pd.DataFrame:
+        """A row per policy and score: `slope`, `low` and `high`, or the `reason` for no fit."""
+        rows = [
+            (label, name, *self.slope(label, name))
+            for label in self.longest.ranking
+            for name in self.fitted
+        ]
+        return pd.DataFrame(rows, columns=["policy", "score", "slope", "low", "high", "reason"])
+
+    def slope(
+        self, policy: str, score: str | None = None, horizons: Iterable[int] | None = None
+    ) -> Slope:
+        """Return the log-log slope of a score, over all the horizons or the given ones."""
+        if policy not in self.longest.scores:
+            raise ValueError(unknown("policy", policy, self.longest.scores))
+        score, known = score or self.problem.rank_by, self.longest.scores[policy]
+        if score not in known.values:
+            raise ValueError(unknown("score", score, known.values))
+        chosen = {}
+        for n in self.comparisons if horizons is None else horizons:
+            if n not in self.comparisons:
+                raise ValueError(unknown("horizon", n, map(str, self.comparisons)))
+            chosen[n] = self.comparisons[n].scores[policy]
+        # A difference from the optimum is no more exact than the optimum.
+        gap = score in ("regret", "shortfall")
+        return fitted_slope(chosen, score, gap * 1e-11 * float(np.abs(self.longest.optimum).mean()))
+
+    def records(self) -> list[dict[str, Any]]:
+        """Return a row per policy and horizon, with the slopes, as `--json` prints."""
+        rows = []
+        for group in zip(*(result.records() for result in self.comparisons.values()), strict=True):
+            slopes: dict[str, Any] = {}
+            for name in self.fitted:
+                *numbers, reason = self.slope(group[0]["policy"], name)
+                value, *ends = (None if math.isnan(x) else x for x in numbers)
+                slopes |= {f"{name}_slope": value, f"{name}_slope_ci": ends}
+                slopes[f"{name}_slope_reason"] = reason
+            rows += [record | slopes for record in group]
+        return rows
+
+    def heading(self) -> str:
+        played, noun = self.longest.played, step_noun(self.problem)
+        return (
+            f"{self.problem.market.name}: {counted(len(played), 'episode')} at each number of "
+            f"{noun}s, seed {played.seed}, {played.split} stream"
+        )
+
+    def summaries(self) -> list[pd.DataFrame]:
+        names = [name.replace("_", " ") for name in self.fitted]
+        scores, slopes = [], []
+        for label in self.longest.ranking:
+            for i, (n, result) in enumerate(self.comparisons.items()):
+                cells = [plus_minus(*result.scores[label].estimate(name)) for name in self.fitted]
+                scores.append(["" if i else label, f"{n:,}", *cells])
+            fits = [self.slope(label, name) for name in self.fitted]
+            slopes.append([label, *(fit.reason or _exponent(fit) for fit in fits)])
+        return [
+            pd.DataFrame(scores, columns=["policy", f"{step_noun(self.problem)}s", *names]),
+            pd.DataFrame(slopes, columns=["policy", *(f"{name} slope" for name in names)]),
+        ]
+
+    def notes(self) -> list[str]:
+        notes = [
+            "A slope b means that the score grows as n^b over these horizons. A score that is not "
+            "clearly above zero has no log, and gets no slope."
+        ]
+        if len(self.longest.played) > 1:
+            notes.append("± is a 95% interval for sampling error, not for a bend in the curve.")
+        return notes + self.problem.notes()
+
+
+def scale(
+    policies: Any = None,
+    horizons: Iterable[int] = (250, 1000, 4000),
+    *,
+    env: str = FISHER,
+    episodes: int | None = None,
+    seed: int = 0,
+    split: str = "test",
+    jobs: int | None = None,
+    progress: bool = True,
+    **keywords: Any,
+) -> Growth:
+    """Compare policies at each horizon, and fit the log-log slope of each score.
+
+    The other arguments are those of `compare`. Each policy is made, and tuned, afresh at each
+    horizon, so give names, classes or functions rather than `Policy` objects.
+    """
+    if not isinstance(env, str):
+        raise ValueError("An env that exists has one horizon. Give scale its id and keywords.")
+    keyword = problem_class(env).horizon_keyword
+    if keyword in keywords:
+        raise ValueError(f"scale sets {keyword} itself. Give the values as horizons.")
+    given = horizons if isinstance(horizons, Iterable) else [horizons]
+    lengths = sorted({count("Each horizon", n, MAX_STEPS) for n in given})
+    if len(lengths) < 2:
+        raise ValueError("A slope needs at least two different horizons, such as 250,1000,4000.")
+    problems = [make_problem(env, **keywords, **{keyword: n}) for n in lengths]
+    policies = list(policies) if isinstance(policies, Iterator) else policies
+    run: dict[str, Any] = {"episodes": episodes, "seed": seed, "split": split, "jobs": jobs}
+    return Growth({p.n: compare(policies, env=p, progress=progress, **run) for p in problems})
+
+
+def _exponent(fit: Slope) -> str:
+    half = fit.high - fit.value
+    if not half > 1e-9:
+        return f"{fit.value:z.2f}"
+    digits = 2 if half >= 0.02 else 3
+    return f"{fit.value:z.{digits}f} ± {half:.{digits}f}"
