@@ -18,7 +18,7 @@ class ResolvePricing(FisherPolicy):
     """
 
     knows = "distribution"
-    parameters: ClassVar = {"markup": (0.8, 3.0)}
+    parameters: ClassVar = {"markup": (0.3, 3.0)}
 
     def __init__(self, env: Any, markup: float = 1.0) -> None:
         super().__init__(env)

@@ -14,6 +14,7 @@ from fisher_gym.core.policy import Policy
 from fisher_gym.core.problem import Problem
 from fisher_gym.core.registry import FISHER
 from fisher_gym.evaluation.adapters import FunctionPolicy, ModelPolicy, ScaledPolicy
+from fisher_gym.evaluation.search import Tuning, search
 
 
 @dataclass
@@ -43,18 +44,46 @@ def contestants(policies: Any, problem: Problem) -> list[Contestant]:
                 label = f"{_label(policy)} ({copies})"
             labelled[label] = policy
         policies = labelled
-    found = []
-    for label, given in policies.items():
-        runs = given if isinstance(given, list | tuple) else [given]
-        found.append(Contestant(str(label), [make_policy(run, problem) for run in runs]))
+    found = [_contestant(str(label), given, problem) for label, given in policies.items()]
     if not found or not all(contestant.runs for contestant in found):
         raise ValueError("The list of policies is empty. Name at least one, or pass None.")
     return found
 
 
+def _contestant(label: str, given: Any, problem: Problem) -> Contestant:
+    runs = [_tuned(run, problem) for run in (given if isinstance(given, list | tuple) else [given])]
+    contestant = Contestant(label, [make_policy(run, problem) for run in runs])
+    if tunings := [run for run in runs if isinstance(run, Tuning)]:
+        found = {
+            "parameters": [t.parameters for t in tunings],
+            "tuning": [t.effort for t in tunings],
+        }
+        contestant.details = {key: v if len(runs) > 1 else v[0] for key, v in found.items()}
+    return contestant
+
+
+def _tuned(given: Any, problem: Problem) -> Any:
+    """Return the `Tuning` that `NAME:tuned` stands for, and anything else as it is."""
+    if _is_named(given, problem) and "tuned" in _options(given):
+        return search(policy_factory(given, problem), problem, given)
+    return given
+
+
+def _is_named(given: Any, problem: Problem) -> bool:
+    return isinstance(given, str) and given.split(":")[0] in named_policies(problem.env_id)
+
+
+def _options(text: str) -> list[str]:
+    options = text.partition(":")[2]
+    return [option.strip() for option in options.split(",")] if options else []
+
+
 def make_policy(given: Any, problem: Problem) -> Policy:
     """Return the policy for a name, an agent's folder, a class, a model or a function."""
-    if isinstance(given, str) and given.split(":")[0] in named_policies(problem.env_id):
+    given = _tuned(given, problem)
+    if isinstance(given, Tuning):
+        given = given.policy
+    if _is_named(given, problem):
         return policy_factory(given, problem)(problem)
     if isinstance(given, str | os.PathLike):
         if not Path(given).exists():
@@ -84,12 +113,12 @@ def make_policy(given: Any, problem: Problem) -> Policy:
 
 
 def policy_factory(text: str, problem: Problem) -> Callable[..., Policy]:
-    """Return the constructor for `NAME` or `NAME:key=value,key=value`."""
-    name, _, options = text.partition(":")
+    """Return the constructor for `NAME` or `NAME:key=value,key=value`, before any tuning."""
+    name, options = text.partition(":")[0], [o for o in _options(text) if o != "tuned"]
     known = named_policies(problem.env_id)
     if name not in known:
         raise ValueError(unknown("policy", name, known))
-    cls, values = known[name].load(), assignments(options.split(",") if options else [])
+    cls, values = known[name].load(), assignments(options)
     check_keywords(cls, values, f"parameter of {name}")
     return functools.partial(cls, **values)
 
@@ -119,6 +148,8 @@ def assignments(texts: Iterable[str]) -> dict[str, Any]:
 def _label(policy: Any) -> str:
     if isinstance(policy, str | os.PathLike):
         return os.fspath(policy)
+    if isinstance(policy, Tuning):
+        return policy.label
     if isinstance(policy, list | tuple) and policy:
         return _label(policy[0])
     named = getattr(policy, "func", policy)
