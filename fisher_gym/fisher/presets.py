@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from fisher_gym.fisher.arrivals.marginals import Uniform
 from fisher_gym.fisher.market import Market
+from fisher_gym.fisher.suite import MARKETS
 
 
 def _default() -> Market:
@@ -44,4 +45,5 @@ PRESETS: dict[str, Callable[[], Market]] = {
     "default": _default,
     "two-goods": _two_goods,
     "uniform": _uniform,
+    **MARKETS,
 }
