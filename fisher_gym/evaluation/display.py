@@ -11,6 +11,8 @@ from rich.console import Console, Group
 from rich.table import Column, Table
 from rich.text import Text
 
+from fisher_gym.core.words import printable
+
 
 class Displayed(ABC):
     """A result that shows itself as a heading, tables of text cells and notes."""
@@ -30,8 +32,8 @@ class Displayed(ABC):
     def __rich__(self) -> Group:
         first, *rest = map(text_table, self.summaries())
         spaced = [part for table in rest for part in (Text(), table)]
-        footer = [Text(note, "dim") for note in self.notes()]
-        return Group(Text(self.heading(), "bold"), first, *spaced, *footer)
+        footer = [Text(printable(note), "dim") for note in self.notes()]
+        return Group(Text(printable(self.heading()), "bold"), first, *spaced, *footer)
 
     def __repr__(self) -> str:
         return text(self)
@@ -57,27 +59,22 @@ def plus_minus(value: float, low: float, high: float) -> str:
     return f"{value:,.{digits}f} ± {half:,.{digits}f}"
 
 
-def counted(number: int, noun: str) -> str:
-    """Return `1 episode` or `1,000 episodes`."""
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
 def text_table(cells: pd.DataFrame) -> Table:
     """Return a table of text cells for a terminal. They are never read as markup, or cut."""
     columns = [
-        Column(Text(str(name)), justify="right" if i else "left", overflow="fold")
+        Column(Text(printable(name)), justify="right" if i else "left", overflow="fold")
         for i, name in enumerate(cells.columns)
     ]
     table = Table(
         *columns, box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, padding=(0, 1, 0, 0)
     )
     for row in cells.to_numpy():
-        table.add_row(*(Text(str(cell)) for cell in row))
+        table.add_row(*(Text(printable(cell)) for cell in row))
     return table
 
 
-def text(printable: object) -> str:
+def text(shown: object) -> str:
     """Return what Rich prints, as plain text."""
     out = io.StringIO()
-    Console(file=out, width=120, force_jupyter=False, color_system=None).print(printable)
+    Console(file=out, width=120, force_jupyter=False, color_system=None).print(shown)
     return "\n".join(line.rstrip() for line in out.getvalue().splitlines())

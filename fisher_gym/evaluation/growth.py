@@ -13,9 +13,10 @@ from fisher_gym.core.errors import unknown
 from fisher_gym.core.limits import MAX_STEPS, count
 from fisher_gym.core.problem import Problem
 from fisher_gym.core.registry import FISHER, make_problem, problem_class
+from fisher_gym.core.words import counted, step_noun
 from fisher_gym.evaluation.comparison import compare
-from fisher_gym.evaluation.display import Displayed, counted, plus_minus
-from fisher_gym.evaluation.result import Comparison, reported, step_noun
+from fisher_gym.evaluation.display import Displayed, plus_minus
+from fisher_gym.evaluation.result import Comparison, reported
 from fisher_gym.evaluation.slopes import Slope, fitted_slope
 
 

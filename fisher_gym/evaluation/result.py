@@ -12,8 +12,9 @@ import pandas as pd
 from fisher_gym.core.arrays import Floats
 from fisher_gym.core.errors import unknown
 from fisher_gym.core.problem import Problem
+from fisher_gym.core.words import counted, step_noun
 from fisher_gym.evaluation.contestants import Contestant
-from fisher_gym.evaluation.display import Displayed, counted, plus_minus
+from fisher_gym.evaluation.display import Displayed, plus_minus
 from fisher_gym.evaluation.intervals import Estimate, mean_interval
 from fisher_gym.evaluation.rollout import Episodes
 from fisher_gym.evaluation.scoring import Scores
@@ -139,8 +140,3 @@ class Comparison(Displayed):
 def reported(problem: Problem) -> list[str]:
     """Return the scores of a short table, with the one that ranks first."""
     return list(dict.fromkeys([problem.rank_by, *problem.reported]))
-
-
-def step_noun(problem: Problem) -> str:
-    """Return what the horizon counts."""
-    return "buyer" if problem.horizon_keyword == "n_buyers" else "step"

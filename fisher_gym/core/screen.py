@@ -1,0 +1,101 @@
+"""One figure that is redrawn for every frame of an episode."""
+
+import math
+from typing import Any
+
+import numpy as np
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+
+from fisher_gym.core import drawing
+from fisher_gym.core.arrays import Floats
+from fisher_gym.core.env import METADATA
+from fisher_gym.core.problem import Problem
+from fisher_gym.core.words import step_noun
+
+_INCHES, _DPI = (6.4, 4.8), 100
+_MOST_POINTS = 20_000  # in a panel: the time to draw a frame grows with their number
+
+
+class Screen:
+    """A panel per series. The axes are drawn again only when their limits change."""
+
+    def __init__(self, problem: Problem, series: dict[str, Floats], window: bool) -> None:
+        self._texts, self._window, self._n = (
+            [problem.market.name, *problem.names],
+            window,
+            problem.n,
+        )
+        self._limits: list[tuple[float, float]] = []
+        with drawing.style(self._texts):
+            if window:
+                import matplotlib.pyplot as plt
+
+                self._figure = plt.figure(figsize=_INCHES, dpi=_DPI)
+                plt.show(block=False)
+            else:
+                self._figure = Figure(_INCHES, _DPI)
+                FigureCanvasAgg(self._figure)
+            self._axes = self._figure.subplots(len(series), sharex=True, squeeze=False)[:, 0]
+            self._lines = [drawing.bundle(values.shape[1]) for values in series.values()]
+            for axes, title, lines in zip(self._axes, series, self._lines, strict=True):
+                axes.add_collection(lines, autolim=False)
+                axes.set_title(title, loc="left", pad=3)
+                axes.set(xlim=(0, problem.n), yticks=[0], yticklabels=["−0,000,000"])
+                drawing.plain_ticks(axes.xaxis)
+            axes.set_xlabel(f"{step_noun(problem)}s")
+            drawing.name_legend(self._figure, problem.names, series.values())
+            name = drawing.lettering(problem.market.name)
+            self._figure.suptitle(name, x=0.01, ha="left", size="large")
+            self._clock = self._figure.text(0.99, 0.99, "", ha="right", va="top", size="large")
+            # Lay out once, with room for wide ticks, so that the panels stand still in a video.
+            self._figure.draw_without_rendering()
+            self._figure.set_layout_engine("none")
+        for artist in (*self._lines, self._clock):
+            artist.set_animated(not window)
+
+    def draw(self, steps: Floats, series: dict[str, Floats], clock: str) -> Any:
+        """Show the series so far, and return the pixels unless there is a window."""
+        canvas: Any = self._figure.canvas
+        self._clock.set_text(clock)
+        for lines, values in zip(self._lines, series.values(), strict=True):
+            stride = max(min(self._n, 500) * values.shape[1] // _MOST_POINTS, 1)
+            kept = np.r_[0 : len(steps) - 1 : stride, max(len(steps) - 1, 0) : len(steps)]
+            lines.set_segments(list(drawing.curves(steps[kept], values[kept])))
+        limits = [_round_limits(values) for values in series.values()]
+        if limits != self._limits or self._window:
+            self._limits = limits
+            with drawing.style(self._texts):
+                for axes, (low, high) in zip(self._axes, limits, strict=True):
+                    axes.set_yticks(np.unique([low, 0, (low + high) / 2 * (low * high == 0), high]))
+                    axes.set_ylim(low - (high - low) / 30, high + (high - low) / 30)
+                    drawing.plain_ticks(axes.yaxis)
+                canvas.draw()
+            if self._window:
+                return canvas.start_event_loop(1 / METADATA["render_fps"])
+            self._background = canvas.copy_from_bbox(self._figure.bbox)
+        canvas.restore_region(self._background)
+        for artist in (*self._lines, self._clock):
+            self._figure.draw_artist(artist)
+        return np.asarray(canvas.buffer_rgba())[..., :3].copy()
+
+    def close(self) -> None:
+        """Close the window, if there is one."""
+        if self._window:
+            import matplotlib.pyplot as plt
+
+            plt.close(self._figure)
+
+
+def _round_limits(values: Floats) -> tuple[float, float]:
+    """Return round limits that hold zero and the values. They seldom change from step to step."""
+    finite = values[np.isfinite(values)]
+    low, high = float(finite.min(initial=0)), float(finite.max(initial=0))
+    least = (high - low) / 6  # keeps a limit's label clear of zero's
+    ends = [_round_up(max(end, least)) if end else 0.0 for end in (-low, high)]
+    return (-ends[0], ends[1]) if any(ends) else (0.0, 1.0)
+
+
+def _round_up(x: float) -> float:
+    power = 10.0 ** math.floor(math.log10(x))
+    return next(step * power for step in (1, 2, 3, 5, 10, 20) if step * power >= x)
