@@ -68,15 +68,15 @@ class Predictor:
             self._cohort_of = np.zeros(len(observation), np.int64)
         steps = observation[:, -1] - self._last[:, -1]
         fresh = (steps < 0) | (observation[:, -1] == 0)
-        if policy.knows == "purchases" and (steps[~fresh] != 1).any():
-            # Rows that a partial reset left standing cannot be skipped either.
+        standing = (observation == self._last)[~fresh].all()  # as after a partial reset
+        if policy.knows == "purchases" and not standing and (steps[~fresh] != 1).any():
             raise ValueError(
                 f"{type(policy).__name__} learns from each purchase, so predict() must see every "
                 "step of an episode, once and in order."
             )
         self._cohort_of[fresh] = new = max(self._cohorts, default=0) + 1
         self._cohorts = {k: v for k, v in self._cohorts.items() if k in self._cohort_of[v.rows]}
-        for number, cohort in self._cohorts.items():
+        for number, cohort in () if standing else self._cohorts.items():
             # A row that has left is held at its last observation, and its action is dropped.
             staying = self._cohort_of[cohort.rows] == number
             now = np.where(staying[:, None], observation[cohort.rows], cohort.observation)

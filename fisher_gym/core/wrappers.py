@@ -77,9 +77,9 @@ class Scaled(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
         self.observation_space = self._transforms.observation_space
         self._shape = self.action_space.shape or ()
 
-    def reset(self, **keywords: Any) -> tuple[Any, dict[str, Any]]:
+    def reset(self, *, seed: Any = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         """Reset the env and scale its observation."""
-        observation, info = self.env.reset(**keywords)
+        observation, info = self.env.reset(seed=seed, options=options)
         return self._transforms.observe(observation[None])[0], info
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
@@ -112,9 +112,9 @@ class ScaledVector(VectorWrapper):
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self._shape = self.action_space.shape or ()
 
-    def reset(self, **keywords: Any) -> tuple[Any, dict[str, Any]]:
+    def reset(self, *, seed: Any = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         """Reset the envs and scale their observations."""
-        observations, info = self.env.reset(**keywords)
+        observations, info = self.env.reset(seed=seed, options=options)
         return self._transforms.observe(observations), info
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:

@@ -74,8 +74,13 @@ class Sampled(Arrivals):
         self._sampler = sampler
         self.mean_budget = _positive("mean_budget", mean_budget)
         self.max_budget = _positive("max_budget", max_budget)
-        w = self._sample(np.random.default_rng(_TYPES_SEED), 4096)
-        self.m, w = w.shape[1] - 1, w[:, 0]
+        rows, again = (self._sample(np.random.default_rng(_TYPES_SEED), 4096) for _ in range(2))
+        if not np.array_equal(rows, again):
+            raise ValueError(
+                "The sampler must take all its randomness from rng, or policies would not meet "
+                "the same buyers. With SciPy, pass random_state=rng."
+            )
+        self.m, w = rows.shape[1] - 1, rows[:, 0]
         self.block = 1 << min(8, max(3, round(math.log2(2048 / self.m))))
         # Bernstein's bound at e^-20, with room for a rare budget that the sample did not meet.
         slack = 7 * w.std() / math.sqrt(len(w)) + 20 * self.max_budget / len(w)

@@ -1,0 +1,65 @@
+import json
+import sys
+
+import pytest
+
+from fisher_gym import compare
+from fisher_gym.cli.main import main
+
+
+@pytest.fixture
+def run(monkeypatch, capsys):
+    def run(line):
+        monkeypatch.setattr(sys, "argv", ["fisher-gym", *line.split()])
+        with pytest.raises(SystemExit) as exit:
+            main()
+        return exit.value.code, capsys.readouterr()
+
+    return run
+
+
+def test_json_is_alone_on_standard_output_and_equals_the_python_result(run):
+    code, output = run("compare --buyers 10 --episodes 5 --seed 2 --penalty 1 --json")
+    rows, table = json.loads(output.out), compare(n_buyers=10, episodes=5, seed=2, penalty=1).table
+    assert code == 0
+    assert "overselling can pay" in output.err
+    assert [row["policy"] for row in rows] == [
+        "static",
+        "adaptive",
+        "resolve",
+        "dual-gradient",
+        "pacing",
+    ]
+    for row in rows:
+        assert (row["n_buyers"], row["episodes"]) == (10, 5)
+        for score in ("return", "regret", "violation", "shortfall"):
+            expected = table.loc[row["policy"], [score, f"{score}_low", f"{score}_high"]]
+            assert [row[score], *row[f"{score}_ci"]] == expected.tolist()
+
+
+def test_every_variation_has_an_option(run, tmp_path):
+    path = tmp_path / "arrivals.csv"
+    path.write_text("tea,milk\n1,2\n3,1\n2,2\n")
+    options = "--replay --stock hard --capacity 2,3 --utility ces --rho 0.5 --set tie_tolerance=0.1"
+    _, output = run(f"compare --market {path} {options} --policy pacing --json")
+    market = {"utilities": [[1, 2], [3, 1], [2, 2]], "utility": "ces", "rho": 0.5}
+    same = compare(["pacing"], market=market, replay=True, stock="hard", capacity=[2, 3])
+    (row,) = json.loads(output.out)
+    assert (row["return"], row["return_ci"]) == (same.table["return"].item(), [None, None])
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("compare --policy nope", "Unknown policy 'nope'"),
+        ("compare --market missing.csv", "missing.csv"),
+        ("compare --capacity 1,x", "--capacity takes numbers"),
+        ("compare --buyers 0", "n_buyers must be"),
+        ("compare --env Nope-v0", "Unknown env"),
+        ("compare --set colour=red", "Unknown keyword 'colour'"),
+    ],
+)
+def test_errors_exit_with_a_message(run, line, cause):
+    message, output = run(line)
+    assert cause in message
+    assert not output.out

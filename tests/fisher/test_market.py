@@ -1,0 +1,119 @@
+"""Markets, the constants that follow from them, and the errors for bad ones."""
+
+import gymnasium as gym
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fisher_gym import Market, compare
+
+ID = "FisherMarket-v0"
+GOOD = {"utilities": [[1, 2], [3, 0]], "budgets": [1, 3], "supply": [1, 4], "goods": ["a", "b"]}
+
+
+@pytest.mark.parametrize(
+    ("name", "prices"),
+    [
+        ("default", [0.1307393, 0.14007782, 0.11673152, 0.14941634, 0.09338521]),
+        ("two-goods", [0.5, 0.5]),
+        ("uniform", [0.1133333] * 5),
+    ],
+)
+def test_presets_have_the_reference_prices(name, prices):
+    from fisher_baselines import StaticPricing
+
+    assert StaticPricing(gym.make(ID, market=name)).prices == pytest.approx(prices, rel=5e-7)
+
+
+def test_constants_follow_their_definitions():
+    env = gym.make(ID, market=GOOD, n_buyers=10, capacity=[20, 10], penalty=80)
+    s = env.problem.constants
+    assert env.reset()[0].tolist() == [20, 10, 0]
+    assert (s.r.tolist(), s.lam.tolist()) == ([0.5, 1], [80, 160])
+    assert env.action_space.low.tolist() == [0.005, 0.01]
+    assert env.action_space.high.tolist() == [160, 320]
+
+
+def test_a_rare_huge_budget_raises_the_penalty_rate():
+    market = {"utilities": [[1], [1]], "budgets": [1, 1000], "probabilities": [0.9999, 0.0001]}
+    assert gym.make(ID, market=market, n_buyers=10).problem.constants.lam.tolist() == [200]
+
+
+def test_the_price_box_widens_by_powers_of_100_for_wanted_goods_only():
+    market = {"utilities": [[1, 0, 0], [0, 1, 0]], "probabilities": [1 - 1e-5, 1e-5]}
+    low = gym.make(ID, market=market).action_space.low
+    assert low * 3 == pytest.approx([1e-2, 1e-6, 1e-2])  # the second good's price is 1e-5
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"utilities": [[1, -2], [3, 0]]}, r"row 0 for good 'b' is negative"),
+        ({"utilities": [[1, 2], [np.nan, 0]]}, r"row 1 for good 'a' is missing"),
+        ({"utilities": [[1, 2], [np.inf, 0]]}, r"row 1 for good 'a' is inf"),
+        ({"utilities": [[1, 2], [0, 0]]}, r"nothing that the buyer in row 1 wants"),
+        ({"utilities": [[1, 2], [3]]}, r"equal length"),
+        ({"utilities": [1, 2]}, r"a row per buyer"),
+        ({"supply": [1, 0]}, r"good 'b' is 0"),
+        ({"supply": [1, 2, 3]}, r"one number per good \(2\)"),
+        ({"budgets": [1, 0]}, r"buyer in row 1 is 0"),
+        ({"probabilities": [0.5, 0.6]}, r"sum to 1.1"),
+        ({"probabilities": [1.5, -0.5]}, r"negative"),
+        ({"counts": [0, 0]}, r"not all 0"),
+        ({"goods": ["a", "a"]}, r"Two goods are named 'a'"),
+        ({"goods": ["a"]}, r"1 goods' names for 2"),
+        ({"utility": "ces"}, r"needs a finite rho"),
+        ({"rho": 0.5}, r"only to utility='ces'"),
+        ({"utilities": np.broadcast_to(1.0, (10**9, 2))}, r"above the limit"),
+    ],
+)
+def test_a_bad_market_names_the_cause(change, cause):
+    with pytest.raises(ValueError, match=cause):
+        Market(**GOOD | change)
+
+
+@pytest.mark.parametrize(
+    ("keywords", "cause"),
+    [
+        ({"market": "defualt"}, "Did you mean 'default'"),
+        ({"market": np.ones((2, 2))}, r"Market\(utilities="),
+        ({"n_buyers": 0}, "n_buyers must be a whole number"),
+        ({"n_buyers": 2.5}, "n_buyers must be a whole number"),
+        ({"n_buyers": 10**12}, "above the limit"),
+        ({"penalty": -1}, "penalty must be"),
+        ({"penalty": np.nan}, "penalty must be"),
+        ({"capacity": [1, 2]}, "capacity must hold"),
+        ({"ties": "last"}, "Unknown tie rule"),
+        ({"stock": "firm"}, "Unknown stock"),
+        ({"split": "dev"}, "Unknown split"),
+        ({"replay": "no"}, "True or False"),
+        ({"forecast": "two-goods"}, "market's goods"),
+        ({"market": GOOD | {"utility": "leontief"}, "whole_units": True}, "linear buyers"),
+    ],
+)
+def test_a_bad_keyword_names_the_cause(keywords, cause):
+    with pytest.raises(ValueError, match=cause):
+        gym.make(ID, **keywords)
+
+
+def test_a_market_keeps_its_own_copy_and_a_frames_names():
+    frame = pd.DataFrame({"tea": [1.0, 2.0], "milk": [3.0, 4.0]})
+    market = Market(utilities=frame)
+    frame.iloc[0, 0] = 9
+    assert (market.goods, market.utilities.tolist()) == (("tea", "milk"), [[1, 3], [2, 4]])
+
+
+@given(st.integers(0, 1000), st.floats(1e-6, 1e6), st.floats(1e-6, 1e6))
+def test_scores_ignore_units_and_the_order_of_goods(seed, money, size):
+    rng = np.random.default_rng(seed)
+    u, w, d = rng.random((4, 3)), rng.uniform(1, 2, 4), rng.uniform(1, 2, 3)
+    order, units = rng.permutation(3), size * rng.uniform(0.1, 10, 3)
+    other = Market(utilities=(u / units)[:, order], budgets=w * money, supply=(d * units)[order])
+    policies = ["pacing", "dual-gradient", "mirror"]
+    a, b = (
+        compare(policies, market=market, n_buyers=20, episodes=2).episodes["shortfall"].to_numpy()
+        for market in (Market(utilities=u, budgets=w, supply=d), other)
+    )
+    assert b / money == pytest.approx(a, rel=1e-6)
