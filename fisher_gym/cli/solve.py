@@ -141,7 +141,7 @@ def _show(division: "Division", out: Path | None) -> None:
 def _words(bundle: dict[str, float]) -> str:
     largest = sorted(bundle, key=lambda good: -bundle[good])[:_BUNDLE_SHOWN]
     rest = [f"{len(bundle) - len(largest)} more"] if len(bundle) > len(largest) else []
-    return ", ".join([f"{bundle[good]:.4g} × {good}" for good in largest] + rest) or "nothing"
+    return ", ".join([f"{bundle[good]:.4g} of {good}" for good in largest] + rest) or "nothing"
 
 
 def _table(columns: dict[str, Any], most: int, hint: str = "") -> "Table":

@@ -35,7 +35,13 @@ def table_fields(source: Source) -> dict[str, Any]:
     if set(_LONG) <= set(headings):
         return _long(cells, *map(headings.index, _LONG))
     try:
-        return _wide(to_table(cells, numeric=[name for name in headings if _key(name)]))
+        table = to_table(cells, numeric=[name for name in headings if _key(name)])
+        if table.rows and re.fullmatch("(good|item|product)s?([ _]?(id|name))?", headings[0]):
+            raise ValueError(
+                f"{cells.place(column=0)} suggests a row per good. Transpose the table, to have a "
+                "row per buyer; if it has that already, head this column 'buyer'."
+            )
+        return _wide(table)
     except ValueError as error:
         if "good" in headings or "value" in headings:
             raise ValueError(
@@ -81,10 +87,10 @@ def _wide(table: Table) -> dict[str, Any]:
 
 
 def _long(cells: Cells, buyer: int, good: int, value: int) -> dict[str, Any]:
-    for j, name in enumerate(cells.header):
-        if name and j not in (buyer, good, value) and not _key(name):
+    for column, name in enumerate(cells.header):
+        if name and column not in (buyer, good, value) and not _key(name):
             raise ValueError(
-                f"{cells.place(column=j)} has no meaning in a long table, whose columns are "
+                f"{cells.place(column=column)} has no meaning in a long table, whose columns are "
                 "buyer, good, value and optionally budget, and probability or count. Remove it."
             )
     unnamed = [j for j, name in enumerate(cells.header) if not name]

@@ -76,6 +76,7 @@ def test_a_long_frame_may_be_indexed_by_buyer_and_good():
         ("a,probability\n1,0.5\n2,0.4\n", "sums to 0.9, not 1"),
         ("a,probability,count\n1,1,1\n", "column 'count' is one too many"),
         ("a,count\n1,0\n", "every count is 0"),
+        ("Item,Ann,Bo\ntea,1,2\n", "column 'Item' suggests a row per good"),
         ("id,budget\nx,1\n", "no goods"),
         ("a,b,Total\n1,2,3\n", "column 'Total' looks like totals"),
         ("id,a\nx,1\nCapacity,5\n", "line 3: 'Capacity' would be read as a buyer"),

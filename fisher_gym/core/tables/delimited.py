@@ -4,6 +4,7 @@ import csv
 import io
 import itertools
 import re
+from array import array
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -22,8 +23,12 @@ _SEPARATORS = "\t;|,"  # in a tie the comma loses, because it also occurs in num
 
 def read_delimited(path: Path) -> Cells:
     """Return the header and cells of a CSV or TSV file."""
+    return below_header(*_grid(path))
+
+
+def _grid(path: Path) -> tuple[Cells, Ints]:
     data = read_text(path).replace("\r\n", "\n").replace("\r", "\n").encode()
-    if declared := re.match(rb'"?sep=([\t -~])"?[,;\t]*\n', data, re.IGNORECASE):  # Excel's hint
+    if declared := re.match(rb'"?sep=([\t,;:|^~])"?[,;\t]*\n', data, re.IGNORECASE):  # Excel's hint
         separator, data = declared[1].decode(), data[declared.end() - 1 :]
     else:
         separator = max(_SEPARATORS, key=lambda candidate: _fit(data, candidate))
@@ -44,7 +49,7 @@ def read_delimited(path: Path) -> Cells:
             skipinitialspace=True,
         )
         columns = pa.Table.from_pandas(frame.iloc[1:], preserve_index=False, nthreads=1).columns
-    return below_header(Cells(str(path), "line", lines, [], columns, separator), widths)
+    return Cells(str(path), "line", lines, [], columns, separator), widths
 
 
 def _text(data: bytes) -> Iterator[str]:
@@ -63,17 +68,18 @@ def _fit(data: bytes, separator: str) -> tuple[int, int, bool]:
 def _layout(source: str, data: bytes, separator: str) -> tuple[Ints, Ints]:
     """Return each row's line number and count of fields, which pandas does not report."""
     reader = csv.reader(_text(data), delimiter=separator, skipinitialspace=True, strict=True)
-    starts, widths, widest = [1], [], 0
+    starts, widths = array("q", [1]), array("q")
+    height, widest = data.count(b"\n"), 0
     try:
         for row in reader:
             starts.append(reader.line_num + 1)
             widths.append(len(row))
-            if len(row) > widest or len(widths) % 4096 == 0:
-                widest = max(widest, len(row))
-                check_size(source, len(widths), widest)
+            if len(row) > widest:
+                widest = len(row)
+                check_size(source, height, widest)
     except csv.Error as error:
         raise ValueError(
             f"{source}, line {starts[-1]}: a quoted cell does not end at a separator ({error}). "
             "Mend the quotation marks, or check whether the file is truncated or is not text."
         ) from None
-    return np.array(starts[:-1], np.int64), np.array(widths, np.int64)
+    return np.array(starts, np.int64)[:-1], np.array(widths, np.int64)

@@ -5,9 +5,11 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from fisher_gym.core.arrays import Bools, Floats
 from fisher_gym.core.limits import MAX_ROWS, count
@@ -18,7 +20,7 @@ from fisher_gym.core.tables.header import id_columns
 from fisher_gym.core.tables.numerals import parse_numbers
 from fisher_gym.core.tables.workbook import read_workbook
 
-Source = str | os.PathLike[str] | pd.DataFrame
+Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 
 _BINARY = {
     ".xlsx": ("an Excel workbook", read_workbook),
@@ -84,6 +86,7 @@ def read_table(source: Source, *, numeric: Collection[str] = ()) -> Table:
 def read_cells(source: Source) -> Cells:
     """Do the first half of `read_table`: find the header, but leave the cells as they are."""
     cells = read_frame(source) if isinstance(source, pd.DataFrame) else _read_file(Path(source))
+    pa.default_memory_pool().release_unused()  # NumPy cannot reuse what Arrow has freed
     if len(cells.lines) == 0:
         raise ValueError(f"{cells.source} has a header but no rows of data. Add some.")
     count(f"{cells.source}: the number of rows", len(cells.lines), MAX_ROWS)

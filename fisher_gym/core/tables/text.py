@@ -12,9 +12,10 @@ _MAX_BYTES = 20 * MAX_CELLS
 
 def read_text(path: Path) -> str:
     """Return the text of a file in UTF-8, Windows-1252 or, with a byte-order mark, UTF-16."""
-    if count(f"{path}: the size in bytes", path.stat().st_size, _MAX_BYTES, least=0) == 0:
+    count(f"{path}: the size in bytes", path.stat().st_size, _MAX_BYTES, least=0)
+    if not (data := path.read_bytes()):  # a pipe has no size until it is read
         raise ValueError(f"{path} is empty. Save it again.")
-    decoded = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"])
+    decoded = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"])
     text = decoded.unicode_markup or ""
     if bad := re.search("\0", text):
         line = text.count("\n", 0, bad.start()) + 1
