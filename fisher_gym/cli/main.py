@@ -1,5 +1,6 @@
 """The entry point: the commands, and errors without a traceback."""
 
+import io
 import logging
 import sys
 
@@ -8,6 +9,7 @@ import typer
 from fisher_gym.cli.compare import compare
 from fisher_gym.cli.scale import scale
 from fisher_gym.cli.solve import solve
+from fisher_gym.cli.train import train
 
 app = typer.Typer(
     help="Benchmark pricing policies in online Fisher markets.",
@@ -15,12 +17,14 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (compare, scale, solve):
+for command in (compare, scale, solve, train):
     app.command()(command)
 
 
 def main() -> None:
     """Run the command line."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a good's name may lie outside its encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     log = logging.getLogger("fisher_gym")
     log.setLevel(logging.INFO)
     log.addHandler(logging.StreamHandler())

@@ -1,0 +1,65 @@
+"""A run's learning curve: as a table, as a picture and in TensorBoard."""
+
+import time
+from collections.abc import Mapping
+from pathlib import Path
+
+from fisher_agents.checkpoint import Run
+from fisher_agents.storage import write_bytes
+from fisher_gym.core.files import staged
+
+
+def write_table(run: Run, path: Path) -> None:
+    """Write a row per validation."""
+    rows = [run.curve[0], *(point.values() for point in run.curve)]
+    write_bytes(path, "".join(",".join(map(str, row)) + "\n" for row in rows).encode())
+
+
+def write_picture(run: Run, levels: Mapping[str, float], path: Path) -> None:
+    """Draw the validation score against steps, with a line at each baseline's level."""
+    from matplotlib.figure import Figure
+    from matplotlib.ticker import EngFormatter, LogFormatter
+
+    best = run.record.validation
+    scores = [point[best["score"]] for point in run.curve]
+    figure = Figure(figsize=(7.5, 4), layout="constrained")
+    axes = figure.subplots()
+    axes.plot([point["steps"] for point in run.curve], scores, "k.-", label=run.record.algorithm)
+    axes.plot(run.record.steps, best["value"], "r*", ms=12, label=f"saved: {best['value']:.4g}")
+    for i, (label, level) in enumerate(sorted(levels.items(), key=lambda item: item[1])):
+        axes.axhline(level, color=f"C{i}", ls="--", lw=1, label=f"{label}: {level:.4g}")
+    if min(*scores, *levels.values(), best["value"]) > 0:
+        axes.set_yscale("log")
+        axes.yaxis.set_major_formatter(LogFormatter())
+        axes.yaxis.set_minor_formatter(LogFormatter(minor_thresholds=(2, 0.5)))
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    axes.set(
+        xlabel="env steps", ylabel=f"{best['score']}, {best['episodes']:,} validation episodes"
+    )
+    for text in figure.legend(loc="outside right upper", frameon=False).get_texts():
+        text.set_parse_math(False)
+    with staged(path) as scratch:
+        figure.savefig(scratch, dpi=110)
+
+
+class Board:
+    """A TensorBoard log, written without torch so that any algorithm can keep one."""
+
+    def __init__(self, folder: Path, first_step: int) -> None:
+        from tensorboard.compat.proto import event_pb2
+        from tensorboard.summary.writer.event_file_writer import EventFileWriter
+
+        self._event, self._writer = event_pb2.Event, EventFileWriter(str(folder))
+        # A restart tells TensorBoard to drop what a killed run logged after its last checkpoint.
+        restart = {"status": event_pb2.SessionLog.START}
+        self._writer.add_event(self._event(step=first_step, session_log=restart))
+
+    def log(self, step: int, scalars: Mapping[str, float]) -> None:
+        """Record numbers by tag."""
+        summary = {"value": [{"tag": tag, "simple_value": v} for tag, v in scalars.items()]}
+        self._writer.add_event(self._event(wall_time=time.time(), step=step, summary=summary))
+        self._writer.flush()
+
+    def close(self) -> None:
+        """Finish the file."""
+        self._writer.close()

@@ -1,0 +1,71 @@
+"""What the training loop asks of an algorithm."""
+
+import pkgutil
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from fisher_agents.agent import Agent, Arrays
+from fisher_gym.core.errors import unknown
+from fisher_gym.core.problem import Problem
+
+ALGORITHMS = {
+    "ppo": "fisher_agents.sb3:PpoLearner",
+    "a2c": "fisher_agents.sb3:A2cLearner",
+    "sac": "fisher_agents.sb3:SacLearner",
+    "td3": "fisher_agents.sb3:Td3Learner",
+}
+
+
+class Learner(ABC):
+    """One algorithm's run on one problem. It draws its episodes from the `"train"` split.
+
+    Args:
+        problem: What to train on.
+        transforms: Whether `scale_action`, `scale_observation` and `shape_reward` are on.
+        seeds: The source of all its randomness. A resumed run is given a fresh one.
+        options: The user's changes to its settings. An unknown one is a `ValueError`.
+
+    Attributes:
+        default_steps: The env steps of a default run, which takes about three minutes or less.
+    """
+
+    default_steps: int
+
+    def __init__(
+        self,
+        problem: Problem,
+        transforms: Mapping[str, bool],
+        seeds: np.random.SeedSequence,
+        options: Mapping[str, Any],
+    ) -> None:
+        self.problem, self.transforms = problem, dict(transforms)
+
+    @abstractmethod
+    def advance(self, progress: float) -> int:
+        """Do one short round of training and return its env steps. `progress` runs from 0 to 1."""
+
+    @abstractmethod
+    def agent(self) -> Agent:
+        """Return the current policy, which later training leaves unchanged."""
+
+    @abstractmethod
+    def state(self) -> tuple[Arrays, dict[str, Any]]:
+        """Return all that a resumed run needs, as arrays and JSON."""
+
+    @abstractmethod
+    def restore(self, arrays: Arrays, values: dict[str, Any]) -> None:
+        """Go on from what `state` returned."""
+
+    def diagnostics(self) -> dict[str, float]:
+        """Return the last round's numbers for TensorBoard."""
+        return {}
+
+
+def learner_class(algo: str) -> type[Learner]:
+    """Return the class of an algorithm, given its name."""
+    if algo not in ALGORITHMS:
+        raise ValueError(unknown("algorithm", algo, ALGORITHMS))
+    return pkgutil.resolve_name(ALGORITHMS[algo])

@@ -1,0 +1,166 @@
+"""Stable-Baselines3's algorithms, unchanged, behind the training loop's interface."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, ClassVar
+
+import gymnasium as gym
+import numpy as np
+import torch
+from stable_baselines3.common.logger import Logger
+
+from fisher_agents.agent import Arrays
+from fisher_agents.learner import Learner
+from fisher_agents.models import actor_layers, make_model, settings
+from fisher_agents.network import MlpAgent
+from fisher_agents.vec_env import NativeVecEnv
+from fisher_gym.core.problem import Problem
+
+_REPLAY = ("observations", "next_observations", "actions", "rewards", "dones")
+
+
+class Sb3Learner(Learner):
+    """An SB3 model on a native vector env, with a learning rate that falls linearly to 0.
+
+    Attributes:
+        algo: The key of the model's settings.
+        pace: The default run's steps on a small problem.
+        model: The SB3 model.
+    """
+
+    algo: ClassVar[str]
+    pace: ClassVar[int]
+
+    def __init__(
+        self,
+        problem: Problem,
+        transforms: Mapping[str, bool],
+        seeds: np.random.SeedSequence,
+        options: Mapping[str, Any],
+    ) -> None:
+        super().__init__(problem, transforms, seeds, options)
+        self._settings = settings(self.algo, **options)
+        switches: dict[str, Any] = self.transforms
+        self._env = env = NativeVecEnv(problem, self._settings["n_envs"], info_keys=(), **switches)
+        with _one_thread():
+            self.model = make_model(self.algo, env, int(seeds.generate_state(1)[0]), **options)
+        self.model.set_logger(Logger(None, []))
+        env.seed(int(seeds.spawn(1)[0].generate_state(1, np.uint64)[0]))
+        # A step's cost grows with the widths of the first and last layers.
+        width = gym.spaces.flatdim(env.observation_space) + gym.spaces.flatdim(env.action_space)
+        self.default_steps = int(float(f"{self.pace * min(1, 80 / (60 + width)):.2g}"))
+
+    def advance(self, progress: float) -> int:
+        model, rate = self.model, self._settings["learning_rate"] * (1 - progress)
+        if model._last_obs is None:
+            model._last_obs = self._staggered_start()
+            model._last_episode_starts = np.zeros(model.n_envs, bool)
+        model.lr_schedule = lambda _: rate
+        before = model.num_timesteps
+        with _one_thread():
+            steps = model.n_envs * getattr(model, "n_steps", 16)
+            model.learn(steps, log_interval=None, reset_num_timesteps=False)
+        return model.num_timesteps - before
+
+    def _staggered_start(self) -> Any:
+        """Spread the envs' clocks over the horizon, so that a short rollout sees all of it."""
+        env, agent, n = self._env, self.agent(), self.problem.n
+        seen, restarts = env.reset(), np.arange(env.num_envs) * n // env.num_envs
+        for t in range(n):
+            env.step(agent.action(seen))
+            env.simulator.reset(np.flatnonzero(restarts == t))
+            seen = env.transforms.observe(env.simulator.observation.copy())
+        return seen
+
+    def agent(self) -> MlpAgent:
+        weights = {
+            f"{i}.{name}": parameter.detach().numpy().copy()
+            for i, layer in enumerate(actor_layers(self.model))
+            for name, parameter in layer.named_parameters()
+        }
+        if self.model.policy.squash_output:
+            weights |= {"low": self.model.action_space.low, "high": self.model.action_space.high}
+        config = {name: self.transforms[name] for name in ("scale_action", "scale_observation")}
+        return MlpAgent(
+            self.problem, weights, {"activation": self._settings["activation"], **config}
+        )
+
+    def diagnostics(self) -> dict[str, float]:
+        logged = self.model.logger.name_to_value
+        return {tag: float(value) for tag, value in logged.items() if tag.startswith("train/")}
+
+    def state(self) -> tuple[Arrays, dict[str, Any]]:
+        tensors = self._parameters()
+        for name, optimizer in self._optimizers().items():
+            for i, moments in optimizer.state_dict()["state"].items():
+                tensors |= {f"{name}/{i}/{key}": value for key, value in moments.items()}
+        arrays = {name: tensor.detach().numpy() for name, tensor in tensors.items()}
+        values = {"steps": self.model.num_timesteps, "updates": self.model._n_updates}
+        if replay := getattr(self.model, "replay_buffer", None):
+            arrays |= {f"replay/{name}": getattr(replay, name)[: replay.size()] for name in _REPLAY}
+            values |= {"position": replay.pos, "full": replay.full}
+        return arrays, values
+
+    def restore(self, arrays: Arrays, values: dict[str, Any]) -> None:
+        for name, parameter in self._parameters().items():
+            parameter.data.copy_(torch.tensor(arrays[name]))
+        for name, optimizer in self._optimizers().items():
+            state: dict[int, Any] = {}
+            for key, array in arrays.items():
+                if key.startswith(f"{name}/"):
+                    _, i, moment = key.split("/")
+                    state.setdefault(int(i), {})[moment] = torch.tensor(array)
+            optimizer.load_state_dict(optimizer.state_dict() | {"state": state})
+        self.model.num_timesteps, self.model._n_updates = values["steps"], values["updates"]
+        if replay := getattr(self.model, "replay_buffer", None):
+            replay.pos, replay.full = values["position"], values["full"]
+            for name in _REPLAY:
+                getattr(replay, name)[: replay.size()] = arrays[f"replay/{name}"]
+
+    def _parameters(self) -> dict[str, Any]:
+        entropy = getattr(self.model, "log_ent_coef", None)
+        return self.model.policy.state_dict() | ({} if entropy is None else {"entropy": entropy})
+
+    def _optimizers(self) -> dict[str, Any]:
+        model = self.model
+        found = {n: getattr(getattr(model, n, None), "optimizer", None) for n in _OWNERS}
+        found["entropy"] = getattr(model, "ent_coef_optimizer", None)
+        return {name: optimizer for name, optimizer in found.items() if optimizer is not None}
+
+
+_OWNERS = ("policy", "actor", "critic")
+
+
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """Threads slow networks this small, and would make a seed's result depend on the machine."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+
+
+class PpoLearner(Sb3Learner):
+    """Proximal policy optimisation."""
+
+    algo, pace = "ppo", 50_000_000
+
+
+class A2cLearner(Sb3Learner):
+    """Advantage actor-critic."""
+
+    algo, pace = "a2c", 50_000_000
+
+
+class SacLearner(Sb3Learner):
+    """Soft actor-critic."""
+
+    algo, pace = "sac", 1_500_000
+
+
+class Td3Learner(Sb3Learner):
+    """Twin delayed deep deterministic policy gradient."""
+
+    algo, pace = "td3", 3_000_000

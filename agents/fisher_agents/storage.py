@@ -1,0 +1,161 @@
+"""Saved agents: a folder with `agent.json` and the safetensors file that it names.
+
+The weights' file is named after its checksum. So replacing `agent.json` switches from one whole
+agent to the next in a single step, and a changed byte is noticed.
+"""
+
+import hashlib
+import json
+import os
+import pkgutil
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+from pydantic import Field, ValidationError
+
+from fisher_agents.agent import ARCHITECTURES, Agent, Arrays
+from fisher_agents.record import FORMAT, Record
+from fisher_gym.core.errors import unknown
+from fisher_gym.core.files import staged
+from fisher_gym.core.problem import Problem
+from fisher_gym.core.registry import make_problem
+
+MANIFEST = "agent.json"
+_WEIGHTS = "weights-" + "[0-9a-f]" * 16 + ".safetensors"
+_REMEDY = "Copy the folder again, or go on training it with --resume."
+
+
+class _Manifest(Record):
+    format: int
+    architecture: str
+    config: dict[str, Any]
+    weights: str = Field(pattern=r"^weights-[0-9a-f]{16}\.safetensors$")
+
+
+def save(agent: Agent, folder: str | os.PathLike[str], overwrite: bool = False) -> None:
+    """Write an agent that has a `record` into a folder, whole or not at all."""
+    folder = Path(folder)
+    if agent.record is None:
+        raise ValueError("The agent has no record of its training. Set agent.record first.")
+    if (folder / MANIFEST).exists() and not overwrite:
+        raise FileExistsError(f"{folder} holds an agent. Choose another, or pass overwrite=True.")
+    data = packed(agent.weights)
+    fields = {"format": FORMAT, "architecture": agent.architecture, "config": agent.config}
+    fields |= {"weights": _file_name(data), **agent.record.model_dump()}
+    fields["keywords"] = fields.pop("keywords")  # last, since a market can be long
+    lines = (f'  "{key}": {json.dumps(value, allow_nan=False)}' for key, value in fields.items())
+    text = "{\n" + ",\n".join(lines) + "\n}\n"
+    write_bytes(folder / _file_name(data), data)
+    write_bytes(folder / MANIFEST, text.encode())
+    for old in folder.glob(_WEIGHTS):
+        if old.name != fields["weights"]:
+            old.unlink()
+
+
+def load(folder: str | os.PathLike[str], env: Any = None, transfer: bool = False) -> Agent:
+    """Return a saved agent as a policy. Loading runs no code from the folder, and needs no torch.
+
+    Args:
+        folder: What `train` wrote.
+        env: The env to act in; by default, the one that it was trained on. Its market or its
+            forecast must be the agent's. The horizon, penalty and other keywords may differ.
+        transfer: Allow another market, if its spaces have the same shapes.
+    """
+    folder = Path(folder)
+    folder = folder.parent if folder.name == MANIFEST and folder.is_file() else folder
+    manifest = _read_manifest(folder)
+    if manifest.architecture not in ARCHITECTURES:
+        cause = unknown("architecture", manifest.architecture, ARCHITECTURES)
+        raise ValueError(f"{folder} may need a newer fisher-gym. {cause}")
+    cls: type[Agent] = pkgutil.resolve_name(ARCHITECTURES[manifest.architecture])
+    weights = _read_weights(folder / manifest.weights)
+    problem = recorded_problem(manifest) if env is None else make_problem(env)
+    if problem.env_id != manifest.env:
+        raise ValueError(f"{folder} holds an agent for {manifest.env}, not {problem.env_id}.")
+    if not (env is None or transfer or cls.any_market or manifest.trained_on(problem)):
+        market = manifest.keywords.get("market")
+        name = market.get("name") if isinstance(market, dict) else market
+        raise ValueError(
+            f"The agent in {folder} was trained on another market ({name!r}), so it does not fit "
+            f"this one ({problem.market.name!r}). Use it with its own market, or train one for "
+            "this. To study transfer, pass fisher_agents.load(folder, env, transfer=True)."
+        )
+    try:
+        agent = cls(problem, weights, manifest.config)
+    except (ValueError, KeyError, TypeError) as error:
+        cause = f"It lacks {error}." if isinstance(error, KeyError) else str(error)
+        raise ValueError(
+            f"The agent in {folder} does not fit this market, or is damaged. {cause}"
+        ) from None
+    agent.record = Record(**manifest.model_dump())
+    return agent
+
+
+def recorded_problem(record: Record, **changes: Any) -> Problem:
+    """Return the problem that a record describes."""
+    try:
+        return make_problem(record.env, **record.keywords | changes)
+    except (ValueError, TypeError, OSError) as error:
+        raise ValueError(
+            f"The agent's env cannot be made again from its record. {error} "
+            "If its market is code, such as a sampler, pass it again."
+        ) from None
+
+
+def packed(arrays: Arrays) -> bytes:
+    """Return arrays as a safetensors file, which takes their memory to be in C order."""
+    return safetensors.numpy.save({k: np.asarray(v, order="C") for k, v in arrays.items()})
+
+
+def write_bytes(path: Path, data: bytes) -> None:
+    """Replace a file in one step, once its contents are on the disk."""
+    with staged(path) as scratch, scratch.open("wb") as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def _file_name(data: bytes) -> str:
+    return f"weights-{hashlib.sha256(data).hexdigest()[:16]}.safetensors"
+
+
+def _read_manifest(folder: Path) -> _Manifest:
+    path = folder / MANIFEST
+    if not path.is_file():
+        raise ValueError(
+            f"{folder} is not a saved agent: give the folder, with its {MANIFEST}, that train "
+            "wrote. SB3's .zip files run code when loaded, so load those yourself and pass the "
+            "model."
+        )
+    try:
+        fields = json.loads(path.read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"{path} is damaged: {error}. {_REMEDY}") from None
+    if isinstance(fields, dict) and fields.get("format", FORMAT) != FORMAT:
+        raise ValueError(
+            f"{path} has format {fields['format']!r}, and this fisher-gym reads {FORMAT}. "
+            "Upgrade fisher-gym."
+        )
+    try:
+        return _Manifest.model_validate(fields)
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"])) or "the top level"
+        raise ValueError(f"{path} is damaged at {place}: {first['msg']}. {_REMEDY}") from None
+
+
+def _read_weights(path: Path) -> Arrays:
+    if not path.is_file():
+        raise ValueError(f"The agent's weights, {path}, are missing. {_REMEDY}")
+    data = path.read_bytes()
+    if _file_name(data) != path.name:
+        raise ValueError(f"{path} is damaged: it does not match its checksum. {_REMEDY}")
+    try:
+        weights = safetensors.numpy.load(data)
+    except safetensors.SafetensorError as error:
+        raise ValueError(f"{path} is damaged: {error}. {_REMEDY}") from None
+    if not all(np.isfinite(array).all() for array in weights.values()):
+        raise ValueError(f"{path} holds NaN or infinity. Train the agent again.")
+    return weights
