@@ -1,0 +1,146 @@
+"""The best online policy, by dynamic programming over the remaining stock.
+
+The value is a sum over groups of goods that no buyer's choice links. A Cobb–Douglas buyer, or one
+who wants a single good, spends a fixed sum on each good, so each is a group of its own however
+many there are. Linear buyers who want two goods link them. Larger groups are refused.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from fisher_baselines._bellman import Block, decide, tabulate
+from fisher_baselines.base import FisherPolicy
+from fisher_gym.core.arrays import Floats, Ints
+from fisher_gym.core.limits import number
+from fisher_gym.core.problem import Info
+from fisher_gym.fisher.arrivals import Finite, Types
+from fisher_gym.fisher.setting import FisherSetting
+from fisher_gym.fisher.utility import COBB_DOUGLAS, LINEAR, log_utility
+
+_SPACING = {1: 0.02, 2: 0.08}  # of the grid, by the number of goods in a group
+_TOLERANCE = {1: 1e-6, 2: 1e-4}  # of the log prices behind a tabulated value
+_MOST_STATES = 25_000_000  # 200 MB
+_MOST_WORK = 200_000_000  # states times types times cuts: a minute or two
+
+
+class OptimalPricing(FisherPolicy):
+    """The prices that maximise the expected return, to the accuracy of a grid over the stock.
+
+    Args:
+        env: The env to price. A market that is out of reach raises `ValueError`, with the reason.
+        resolution: A multiplier on the number of grid nodes per good.
+
+    Attributes:
+        expected_return: The value of the first state: no policy's mean return is higher.
+    """
+
+    knows = "distribution"
+
+    def __init__(self, env: Any, resolution: float = 1.0) -> None:
+        super().__init__(env)
+        s, resolution = self.setting, number("resolution", resolution, 0.1, 1000)
+        types = _checked_types(s)
+        groups, by_type = _groups(s, types), _unit_purchases(s, types)
+        blocks = [_block(s, types, *by_type, goods, resolution) for goods in groups]
+        shapes = [_shape(s, goods, block) for goods, block in zip(groups, blocks, strict=True)]
+        _check_size(s, blocks, shapes)
+        self._solved = [
+            (goods, block, tabulate(block, s.n - 1, *shape, _TOLERANCE[len(goods)]))
+            for goods, block, shape in zip(groups, blocks, shapes, strict=True)
+        ]
+        self.expected_return = float(self._decide(np.append(s.c, 0.0)[None])[0][0])
+
+    def price(self, observation: Floats, info: Info) -> Floats:
+        return self._decide(observation)[1]
+
+    def _decide(self, observation: Floats) -> tuple[Floats, Floats]:
+        s = self.setting
+        left = s.buyers_left(observation)[:, 0].clip(1, s.n).astype(np.int64)
+        stock = observation[:, :-1].clip(0, s.c)  # what is already oversold changes no choice
+        value, prices = np.zeros(len(left)), np.tile(s.low, (len(left), 1))
+        for goods, block, values in self._solved:
+            found = decide(block, values, left, np.ascontiguousarray(stock[:, goods]))
+            value += found[:, 0]
+            prices[:, goods] = found[:, 1 : 1 + len(goods)]
+        return value, prices
+
+
+def _refusal(reason: str) -> ValueError:
+    return ValueError(f"optimal cannot solve this market: {reason}. Use guarded instead.")
+
+
+def _checked_types(s: FisherSetting) -> Types:
+    if not isinstance(s.distribution, Finite):
+        raise _refusal("its buyers are continuous, and the recursion sums over a table of types")
+    if s.rules.hard or s.rules.whole:
+        raise _refusal("with hard stock or whole units, the value jumps between grid nodes")
+    return s.types()
+
+
+def _groups(s: FisherSetting, types: Types) -> list[Ints]:
+    """Return the wanted goods, in groups that no buyer's choice links."""
+    wants = types.utilities > 0
+    linking = wants[wants.sum(axis=1) > (s.m if s.rules.rho == COBB_DOUGLAS else 1)]
+    too_many = _refusal(
+        "buyers' choices link more than two goods, and the states multiply with each linked good"
+    )
+    if (linking.sum(axis=1) > 2).any():
+        raise too_many
+    pairs = np.unique(np.nonzero(linking)[1].reshape(-1, 2), axis=0)
+    if len(np.unique(pairs)) < pairs.size:
+        raise too_many
+    if len(pairs) and s.rules.rho != LINEAR:
+        raise _refusal("buyers who want two goods must be linear or Cobb–Douglas")
+    if len(pairs) and s.rules.tie_tolerance > 1e-4:
+        raise _refusal("with a tie_tolerance above 1e-4, the tie rule would be part of the policy")
+    return [*pairs, *np.setdiff1d(np.flatnonzero(wants.any(axis=0)), pairs)[:, None]]
+
+
+def _unit_purchases(s: FisherSetting, types: Types) -> tuple[Floats, Floats]:
+    """Return what each type spends on a good if it buys it, and its log utility at unit prices."""
+    w, u = types.budgets[:, None], types.utilities
+    if s.rules.rho == LINEAR:
+        return w * (u > 0), np.log(w * u, np.zeros(u.shape), where=u > 0)
+    spent = w * u / u.sum(axis=1, keepdims=True)
+    worth = [log_utility(s.rules.rho, *row) for row in zip(u.copy(), spent, strict=True)]
+    return spent, np.broadcast_to(np.c_[worth], u.shape)
+
+
+def _block(
+    s: FisherSetting, types: Types, spent: Floats, worth: Floats, goods: Ints, resolution: float
+) -> Block:
+    """Return a group's recursion, with the types that act alike merged and sorted by `θ`."""
+    pair, buys = goods[[0, -1]], spent[:, goods].any(axis=1)
+    u, q = types.utilities[:, pair][buys], types.probabilities[buys]
+    with np.errstate(divide="ignore"):
+        theta = np.log(u[:, 1] * (len(goods) - 1) / u[:, 0])
+    acts = np.column_stack([theta, spent[:, goods][buys].max(axis=1)])
+    acts, kind = np.unique(acts, axis=0, return_inverse=True)
+    chance = np.bincount(kind, q)
+    a = np.column_stack([np.bincount(kind, q * worth[buys, j]) / chance for j in pair])
+    margin = s.rules.tie_tolerance * 1.001 + 1e-9  # so that no choice is left to the tie rule
+    edges = np.column_stack(
+        [np.r_[-np.inf, acts[:, 0] + margin], np.r_[acts[:, 0] - margin, np.inf]]
+    )
+    scale = np.minimum(acts[:, 1].min() / s.cap, s.c)[pair]  # the least sale at the price λ
+    bounds = -np.log(s.high[pair]), -np.log(s.low[pair])
+    spacing = _SPACING[len(goods)] / resolution
+    return Block(chance, acts[:, 1].copy(), a, edges, scale, s.lam[pair], *bounds, spacing)
+
+
+def _shape(s: FisherSetting, goods: Ints, block: Block) -> tuple[int, int]:
+    nodes = np.log1p(s.c[goods[[0, -1]]] / block.scale) // block.spacing + 4
+    return int(nodes[0]), int(nodes[1]) if len(goods) == 2 else 1
+
+
+def _check_size(s: FisherSetting, blocks: list[Block], shapes: list[tuple[int, int]]) -> None:
+    states = [s.n * math.prod(shape) for shape in shapes]
+    sums = [len(b.q) * int((b.edges[:, 0] < b.edges[:, 1]).sum()) for b in blocks]
+    work = sum(a * b for a, b in zip(states, sums, strict=True))
+    if sum(states) > _MOST_STATES or work > _MOST_WORK:
+        raise _refusal(
+            f"it is too large, with {sum(states):,} states (the limit is {_MOST_STATES:,}) and "
+            f"{work:,} searches (the limit is {_MOST_WORK:,}). Both fall with fewer buyers"
+        )
