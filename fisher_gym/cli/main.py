@@ -9,6 +9,7 @@ import typer
 from fisher_gym.cli.compare import compare
 from fisher_gym.cli.scale import scale
 from fisher_gym.cli.solve import solve
+from fisher_gym.cli.suite import suite
 from fisher_gym.cli.train import train
 
 app = typer.Typer(
@@ -17,7 +18,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (compare, scale, solve, train):
+for command in (compare, scale, suite, solve, train):
     app.command()(command)
 
 

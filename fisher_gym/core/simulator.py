@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from fisher_gym.core.problem import Problem
 
 REFUSED = -1
-_FLOAT64 = np.dtype(np.float64)
+_FLOAT32, _FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 
 
 class Simulator(ABC):
@@ -85,7 +85,10 @@ class Simulator(ABC):
 
 def checked_actions(actions: Any, shape: tuple[int, ...]) -> Floats:
     """Return users' actions as the array that kernels take, if they have the given shape."""
-    if not (type(actions) is np.ndarray and actions.dtype is _FLOAT64 and actions.flags.carray):
+    dtype = actions.dtype if type(actions) is np.ndarray else None
+    if dtype is _FLOAT32:
+        actions = actions.astype(_FLOAT64, "C")
+    elif not (dtype is _FLOAT64 and actions.flags.carray):
         actions = floats("The action", actions)
     if actions.shape != shape:
         raise ValueError(

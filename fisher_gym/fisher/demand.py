@@ -12,6 +12,7 @@ import numpy as np
 from fisher_gym.core.arrays import Floats
 from fisher_gym.core.compiled import lean_kernel
 from fisher_gym.core.streams import LANES, uniform
+from fisher_gym.fisher.utility import COBB_DOUGLAS, LEONTIEF, LINEAR, log_utility
 
 TIES = ("remaining", "first", "random")
 _REMAINING, _FIRST, _RANDOM = range(3)
@@ -52,13 +53,17 @@ def best_good(
     """Return the open good that the tie rule picks, given the best `u_j/p_j` among them."""
     threshold = best * (1 - rules.tie_tolerance)
     pick, top = -1, -math.inf
-    for j in range(len(u)):
+    for j in range(np.uint64(len(u))):
         if u[j] / p[j] >= threshold and _open(rules, j, w, p, left, x):
             if rules.ties == _FIRST:
-                return j
-            claim = uniform(key, t, LANES - 1 - j) if rules.ties == _RANDOM else left[j] / c[j]
+                return np.int64(j)
+            claim = (
+                uniform(key, t, LANES - 1 - np.int64(j))
+                if rules.ties == _RANDOM
+                else left[j] / c[j]
+            )
             if claim > top:
-                pick, top = j, claim
+                pick, top = np.int64(j), claim
     return pick
 
 
@@ -77,8 +82,8 @@ def greedy_demand(
     """Linear buyers under hard stock or whole units: the best good first, then the next best."""
     while w > 0:
         best = 0.0
-        for j in range(len(u)):
-            best = max(best, u[j] / p[j] if _open(rules, j, w, p, left, x) else 0.0)
+        for k in range(np.uint64(len(u))):
+            best = max(best, u[k] / p[k] if _open(rules, k, w, p, left, x) else 0.0)
         if best == 0:
             return
         j = best_good(rules, best, w, u, p, left, c, x, key, t)
@@ -94,42 +99,69 @@ def greedy_demand(
 def leontief_demand(rules: Rules, w: float, u: Floats, p: Floats, left: Floats, x: Floats) -> None:
     """`x ∝ u`, as far as the budget and the stock go."""
     cost = 0.0
-    for j in range(len(u)):
+    for j in range(np.uint64(len(u))):
         cost += p[j] * u[j]
     scale = w / cost
     if rules.hard:
-        for j in range(len(u)):
+        for j in range(np.uint64(len(u))):
             if u[j] > 0:
                 scale = min(scale, left[j] / u[j])
-    for j in range(len(u)):
+    for j in range(np.uint64(len(u))):
         x[j] = min(scale * u[j], left[j]) if rules.hard else scale * u[j]
 
 
 @lean_kernel
-def ces_demand(rules: Rules, w: float, u: Floats, p: Floats, left: Floats, x: Floats) -> None:
+def ces_demand(rules: Rules, w: float, u: Floats, p: Floats, left: Floats, x: Floats) -> float:
     """`x_j ∝ (u_j/p_j)^σ` with `σ = 1/(1 − ρ)`, which is 1 for Cobb–Douglas.
 
     Under hard stock, what a sold-out good cannot absorb is spread over the rest in the same way.
+    Returns `log(u_j·x_j^(ρ−1)/p_j)` of the goods that stock does not limit.
     """
     sigma = 1 / (1 - rules.rho)
-    capped = True
+    capped, best, scale = True, 0.0, 0.0
     while capped:
         best = 0.0
-        for j in range(len(u)):
+        for j in range(np.uint64(len(u))):
             best = max(best, u[j] / p[j] if _open(rules, j, w, p, left, x) else 0.0)
         if best == 0 or w <= 0:
-            return
+            break
         cost = 0.0
-        for j in range(len(u)):
+        for j in range(np.uint64(len(u))):
             if _open(rules, j, w, p, left, x):
                 share = u[j] / (p[j] * best)  # at most 1, so its power cannot overflow
-                x[j] = -(share if sigma == 1 else share**sigma)  # negative while provisional
+                x[j] = -(share if sigma == 1 else math.exp(sigma * math.log(share)))  # provisional
                 cost -= x[j] * p[j]
         scale, capped = -w / cost, False
-        for j in range(len(u)):
+        for j in range(np.uint64(len(u))):
             if rules.hard and x[j] < 0 and scale * x[j] >= left[j]:
                 x[j], capped = left[j], True
                 w -= p[j] * left[j]
-        for j in range(len(u)):
+        for j in range(np.uint64(len(u))):
             if x[j] <= 0:
                 x[j] = 0.0 if capped else abs(scale * x[j])
+    return math.log(best) + (rules.rho - 1) * math.log(-scale)
+
+
+@lean_kernel
+def demand(
+    rules: Rules,
+    w: float,
+    u: Floats,
+    p: Floats,
+    left: Floats,
+    c: Floats,
+    x: Floats,
+    key: np.uint64,
+    t: int,
+) -> float:
+    """The demand of a buyer with any utility. Returns the log of the bundle's utility."""
+    if rules.rho == LINEAR:
+        greedy_demand(rules, w, u, p, left, c, x, key, t)
+    elif rules.rho == LEONTIEF:
+        leontief_demand(rules, w, u, p, left, x)
+    else:
+        margin = ces_demand(rules, w, u, p, left, x)
+        if rules.rho != COBB_DOUGLAS and not rules.hard:
+            # Every good has the same u·x^(ρ−1)/p, so Σ u·x^ρ is w times it: no more powers.
+            return (math.log(w) + margin) / rules.rho
+    return log_utility(rules.rho, u, x)

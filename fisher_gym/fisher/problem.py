@@ -15,12 +15,13 @@ from fisher_gym.core.problem import Info, Knows, Problem, box
 from fisher_gym.core.scaling import Scaling
 from fisher_gym.fisher.arrivals import Arrivals, Replay
 from fisher_gym.fisher.demand import TIES, Rules
+from fisher_gym.fisher.dynamics import info_fields
 from fisher_gym.fisher.equilibrium import equilibrium_prices
 from fisher_gym.fisher.hindsight import hindsight_optimum
 from fisher_gym.fisher.market import Market
 from fisher_gym.fisher.presets import PRESETS
 from fisher_gym.fisher.setting import FisherSetting
-from fisher_gym.fisher.simulator import FisherSimulator, info_fields
+from fisher_gym.fisher.simulator import FisherSimulator
 from fisher_gym.fisher.validation import checked_amounts
 
 DEFAULT_PENALTY = 2.0

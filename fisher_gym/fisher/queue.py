@@ -13,11 +13,14 @@ class BuyerQueue:
 
     def __init__(self, arrivals: Arrivals, n: int, batch: int) -> None:
         self._arrivals, self._n = arrivals, n
-        width = 1 if isinstance(arrivals, Finite) else arrivals.m + 1
+        # Copying a block out of a large table overlaps the cache misses that steps would queue for.
+        small = isinstance(arrivals, Finite) and arrivals.table.size <= _CACHED_NUMBERS
+        self._shared = arrivals if isinstance(arrivals, Finite) and small else None
+        width = 1 if self._shared else arrivals.m + 1
         block = min(n, 1024, max(_CACHED_NUMBERS // (batch * width), 4))
         block = arrivals.block or 1 << (block - 1).bit_length()
-        if isinstance(arrivals, Finite):
-            self.table, self.index = arrivals.table, np.zeros((block, batch), np.int32)
+        if self._shared:
+            self.table, self.index = self._shared.table, np.zeros((block, batch), np.int32)
         else:
             self.table = np.ones((block * batch, width))
             self.index = np.arange(block * batch, dtype=np.int32).reshape(block, batch)
@@ -36,8 +39,8 @@ class BuyerQueue:
             group = empty & (clock == start)
             rows = slice(None) if group.all() else group
             steps = min(block, self._n - start)
-            if isinstance(arrivals, Finite):
-                self.index[:steps, rows] = arrivals.indices(keys[rows], start, steps, self._n)
+            if self._shared:
+                self.index[:steps, rows] = self._shared.indices(keys[rows], start, steps, self._n)
             else:
                 blocks = self.table.reshape(block, len(keys), -1)
                 blocks[:steps, rows] = arrivals.buyers(keys[rows], start, steps, self._n)

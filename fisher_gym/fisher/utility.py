@@ -59,5 +59,5 @@ def log_utility(rho: float, u: Floats, x: Floats) -> float:
         return -math.inf
     for j in range(len(u)):
         if u[j] > 0:
-            total += u[j] * (x[j] / unit) ** rho
+            total += u[j] * math.exp(rho * math.log(x[j] / unit))  # quicker than a power
     return math.log(unit) + math.log(total) / rho

@@ -33,7 +33,7 @@ class Finite(Arrivals):
         return _draw(self._aliases, keys, start, steps, n)
 
     def buyers(self, keys: Keys, start: int, steps: int, n: int) -> Floats:
-        return self.table[self.indices(keys, start, steps, n)]
+        return self.table.take(self.indices(keys, start, steps, n), axis=0)
 
     def types(self, size: int) -> Types:
         possible = self.q > 0
