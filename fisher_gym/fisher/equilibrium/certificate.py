@@ -66,7 +66,7 @@ def certify_linear(
             _accumulate(total, w[i])
             welfare += w[i] * math.log(utility[i])
             loss += w[i] * math.log(w[i] * bang / utility[i])
-    return welfare, (gap - total[0] + loss) / max(total[0], FREE)
+    return welfare, (gap - total[0] + loss) / total[0] if total[0] > 0 else 0.0
 
 
 @kernel
@@ -112,7 +112,7 @@ def certify(
     gap = loss - total[0]
     for j in range(m):
         gap += c[j] * p[j]
-    return welfare, gap / max(total[0], FREE)
+    return welfare, gap / total[0] if total[0] > 0 else 0.0
 
 
 @lean_kernel

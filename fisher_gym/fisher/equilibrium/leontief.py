@@ -4,7 +4,7 @@
 
 With `v_j = c_j·p_j` and `z_j` the share of good `j` left over, the optimum is where
 `t_i·(a_i·v) = w_i` and `v_j·z_j = 0`. Newton steps follow `v_j·z_j = μ` down to 0, and a good that
-is then left over is free. Where several prices clear the market, the path ends at a central one.
+is then left over is free. From nearby prices, a few Newton steps on the priced goods are enough.
 """
 
 import math
@@ -18,83 +18,121 @@ _CLEARED = 1e-11
 
 
 @kernel
-def solve_leontief(u: Floats, w: Floats, c: Floats, y: Floats, x: Floats) -> bool:
-    """Write the log prices to `y` and the demands to `x`, and return whether that worked.
+def solve_leontief(u: Floats, w: Floats, c: Floats, y: Floats) -> bool:
+    """Move `y` to the log prices, and return whether they clear the market.
 
-    Every buyer has money and every good is wanted.
+    Every buyer has money and every good is wanted. `y` is a warm start unless it holds NaN.
     """
     n, m = u.shape
-    total = w.sum()
-    a, share = np.empty((n, m)), w / total
+    total, a, share, v = w.sum(), np.empty((n, m)), np.empty(n), np.empty(m)
     for i in range(n):
         need = 0.0
         for j in range(m):
-            need = max(need, u[i, j] / c[j])
+            a[i, j] = u[i, j] / c[j]
+            need += a[i, j]
         for j in range(m):
-            a[i, j] = u[i, j] / c[j] / need
-    v, z, t = np.ones(m), np.ones(m), share / 2
-    z -= t @ a
-    value, length = np.empty(m), 0.5
-    for _ in range(300):
-        mu = 0.0
+            a[i, j] /= need
+        share[i] = w[i] / total
+    for j in range(m):
+        v[j] = math.exp(y[j]) * c[j] / total
+    found = _from_nearby(a, share, v) or _from_inside(a, share, v)
+    for j in range(m):
+        y[j] = math.log(v[j] * total / c[j])
+    return found
+
+
+@kernel
+def _from_nearby(a: Floats, w: Floats, v: Floats) -> bool:
+    n, m = a.shape
+    excess, curvature, stiffness = np.empty(m), np.empty(n), np.empty(m)
+    for _ in range(10):
+        error = _imbalance(a, w, v, excess, curvature)
+        if not _CLEARED < error < 1e6:
+            return error <= _CLEARED
         for j in range(m):
-            value[j] = v[j] if z[j] < _CLEARED / 2 else 0.0
-            mu += v[j] * z[j] / m
-        cost = a @ value
-        if _clears(a, share, value, cost):
-            for j in range(m):
-                y[j] = math.log(value[j] * total / c[j])
-            for i in range(n):
-                for j in range(m):
-                    x[i, j] = share[i] / cost[i] * a[i, j] * c[j]
-            return True
-        length = _step(a, share, v, z, t, mu * max((1 - length) ** 2, 1e-3), x)
+            stiffness[j] = 0.0 if v[j] > 0 or excess[j] > 0 else math.inf
+        dv = _direction(a, curvature, stiffness, excess)
+        for j in range(m):
+            v[j] = max(v[j] + dv[j], 0.0)
+        if v.sum() > 10:  # at the answer, the sum is 1
+            break
     return False
 
 
 @kernel
-def _clears(a: Floats, w: Floats, v: Floats, cost: Floats) -> bool:
-    """Return whether nothing is oversold at `v`, and all that has a price is sold out."""
-    if not cost.min() > 0:
-        return False
-    sold = (w / cost) @ a
-    for j in range(len(v)):
-        if not sold[j] <= 1 + _CLEARED or (v[j] > 0 and sold[j] < 1 - _CLEARED):
-            return False
-    return True
+def _from_inside(a: Floats, w: Floats, rounded: Floats) -> bool:
+    n, m = a.shape
+    t, wish, curvature = np.empty(n), np.empty(n), np.empty(n)
+    for i in range(n):
+        t[i] = w[i] / 2
+    v, z, dz, stiffness, length = np.empty(m), t @ a, np.empty(m), np.empty(m), 0.5
+    for j in range(m):
+        v[j], z[j] = 1.0, 1 - z[j]
+    for _ in range(300):
+        mu = 0.0
+        for j in range(m):
+            rounded[j] = v[j] if z[j] < _CLEARED / 2 else 0.0
+            mu += v[j] * z[j] / m * max((1 - length) ** 2, 1e-3)
+        if _imbalance(a, w, rounded, dz, curvature) <= _CLEARED:
+            return True
+
+        cost = a @ v
+        for i in range(n):
+            wish[i] = max(w[i], min(mu, t[i] * cost[i])) / cost[i]
+            curvature[i] = t[i] / cost[i]
+        excess = wish @ a
+        for j in range(m):
+            excess[j], stiffness[j] = excess[j] - 1 + mu / v[j], z[j] / v[j]
+        dv = _direction(a, curvature, stiffness, excess)
+
+        dt, fall = a @ dv, 0.0
+        for i in range(n):
+            dt[i] = wish[i] - t[i] - curvature[i] * dt[i]
+            fall = max(fall, -dt[i] / t[i])
+        for j in range(m):
+            dz[j] = (mu - z[j] * dv[j]) / v[j] - z[j]
+            fall = max(fall, -dv[j] / v[j], -dz[j] / z[j])
+        length = 1.0 if fall < 0.9995 else 0.99 / fall  # which keeps everything positive
+        for i in range(n):
+            t[i] += length * dt[i]
+        for j in range(m):
+            v[j] += length * dv[j]
+            z[j] += length * dz[j]
+    return False
 
 
 @kernel
-def _step(a: Floats, w: Floats, v: Floats, z: Floats, t: Floats, mu: float, rows: Floats) -> float:
-    """Take a Newton step towards `v_j·z_j = mu` that stays positive, and return its length."""
+def _imbalance(a: Floats, w: Floats, v: Floats, excess: Floats, curvature: Floats) -> float:
+    """Return the most that a good is oversold, or left over at a price. Write the derivatives."""
+    t = a @ v
+    for i in range(len(w)):
+        if not t[i] > 0:
+            return math.inf
+        t[i], curvature[i] = w[i] / t[i], w[i] / t[i] / t[i]
+    sold, worst = t @ a, 0.0
+    for j in range(len(v)):
+        excess[j] = sold[j] - 1
+        worst = max(worst, abs(excess[j]) if v[j] > 0 else excess[j])
+    return worst
+
+
+@kernel
+def _direction(a: Floats, curvature: Floats, stiffness: Floats, excess: Floats) -> Floats:
+    """Solve `(Aᵀ·diag(curvature)·A + diag(stiffness))·dv = excess`, scaled to a unit diagonal."""
     n, m = a.shape
-    cost, wish = a @ v, np.empty(n)
+    rows, unit, scaled = np.empty((n, m)), np.empty(m), np.empty(m)
     for i in range(n):
-        wish[i] = max(w[i], min(mu, t[i] * cost[i])) / cost[i]
-        weight = math.sqrt(t[i] / cost[i])
         for j in range(m):
-            rows[i, j] = weight * a[i, j]
-    hessian, excess, unit = rows.T @ rows, wish @ a, np.empty(m)
+            rows[i, j] = curvature[i] * a[i, j]
+    hessian = a.T @ rows
     for j in range(m):
-        # The ridge keeps goods that are needed in the same proportions from making it singular.
-        hessian[j, j] = hessian[j, j] * (1 + 1e-13) + z[j] / v[j]
-        unit[j] = 1 / math.sqrt(hessian[j, j])
-        excess[j] = (excess[j] - 1 + mu / v[j]) * unit[j]
+        unit[j] = 1 / math.sqrt(hessian[j, j] + stiffness[j])
+        scaled[j] = excess[j] * unit[j]
     for j in range(m):
         for k in range(m):
             hessian[j, k] *= unit[j] * unit[k]
-    dv = np.linalg.solve(hessian, excess) * unit
-    dt, dz, fall = a @ dv, np.empty(m), 0.0
-    for i in range(n):
-        dt[i] = wish[i] - t[i] - t[i] * dt[i] / cost[i]
-        fall = max(fall, -dt[i] / t[i])
+        hessian[j, j] = 1 + 1e-13  # goods needed in the same proportions would make it singular
+    dv = np.linalg.solve(hessian, scaled)
     for j in range(m):
-        dz[j] = (mu - z[j] * dv[j]) / v[j] - z[j]
-        fall = max(fall, -dv[j] / v[j], -dz[j] / z[j])
-    length = 1.0 if fall < 0.9995 else 0.99 / fall
-    for i in range(n):
-        t[i] += length * dt[i]
-    for j in range(m):
-        v[j] += length * dv[j]
-        z[j] += length * dz[j]
-    return length
+        dv[j] *= unit[j]
+    return dv

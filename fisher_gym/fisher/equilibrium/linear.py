@@ -20,7 +20,7 @@ _SMALLEST_SAMPLE = 4  # buyers per good
 _GOLDEN = (math.sqrt(5) - 1) / 2
 
 
-class Solution:
+class LinearSolution:
     """Certified equilibria of markets that share `c`, and `u` too if it has one entry.
 
     `prices`, `welfare` and `gaps` have an entry per market. `forest` and `allocation` describe

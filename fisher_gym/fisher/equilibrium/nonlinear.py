@@ -1,59 +1,127 @@
-"""Batches of markets with Cobb–Douglas, Leontief or CES buyers, each with its certificate."""
+"""Markets with Cobb–Douglas, Leontief or CES buyers, each solved and then certified."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 
-from fisher_gym.core.arrays import Floats
+from fisher_gym.core.arrays import Floats, Ints
 from fisher_gym.core.compiled import kernel
-from fisher_gym.fisher.equilibrium.certificate import certify
-from fisher_gym.fisher.equilibrium.ces import solve_ces
+from fisher_gym.fisher.equilibrium.certificate import SolverError, certify, require
+from fisher_gym.fisher.equilibrium.ces import newton_ces, solve_ces, spending_at
 from fisher_gym.fisher.equilibrium.leontief import solve_leontief
 from fisher_gym.fisher.utility import LEONTIEF
 
 
-@kernel
-def solve_rows(
-    rho: float, us: Floats, ws: Floats, cs: Floats, ys: Floats, x: Floats
-) -> tuple[Floats, Floats]:
-    """Move each row of `ys` to its market's log prices. Return the welfares and relative gaps.
+class NonlinearSolution:
+    """Certified equilibria of a batch of markets. A `u` or `c` with one entry is shared by all.
 
-    An argument with one entry is shared by all the markets. A row of `ys` is a warm start if
-    it is finite. `x` receives the last market's allocation.
+    Market `e` has the first `sizes[e]` buyers, and row `e` of `start` holds log prices near its
+    own. `prices`, `log_prices`, `welfare` and `gaps` have an entry per market.
     """
+
+    def __init__(
+        self,
+        u: Floats,
+        w: Floats,
+        c: Floats,
+        rho: float,
+        sizes: Ints | None = None,
+        start: Floats | None = None,
+    ) -> None:
+        n, m = u.shape[1:]
+        sizes = np.array([n], np.int64) if sizes is None else sizes
+        self.log_prices = ys = np.full((len(w), m), np.nan) if start is None else start.copy()
+        self._x = np.zeros((sizes.max(initial=0), m))
+        with refusing_singular():
+            self.welfare, self.gaps = _solve_rows(float(rho), u, w, sizes, c, ys, self._x)
+        require(self.gaps)
+        self.prices = np.exp(ys)
+
+    def allocation(self) -> Floats:
+        """Return how much of each good each buyer gets, in the last market."""
+        return self._x
+
+
+@contextmanager
+def refusing_singular() -> Iterator[None]:
+    """Report a Newton system that rounding has made singular as the failure that it is."""
+    try:
+        yield
+    except np.linalg.LinAlgError as error:
+        raise SolverError(
+            "No equilibrium was certified: the market is too close to singular. If rho is extreme, "
+            "use utility='linear' or 'leontief'."
+        ) from error
+
+
+@kernel
+def _solve_rows(
+    rho: float, us: Floats, ws: Floats, sizes: Ints, cs: Floats, ys: Floats, x: Floats
+) -> tuple[Floats, Floats]:
     welfare, gaps = np.zeros(len(ys)), np.zeros(len(ys))
     for e in range(len(ys)):
-        u, w, c = us[e % len(us)], ws[e % len(ws)], cs[e % len(cs)]
-        welfare[e], gaps[e] = solve_market(rho, u, w, c, ys[e], x)
+        n = sizes[e % len(sizes)]
+        u, w, c = us[e % len(us), :n], ws[e, :n], cs[e % len(cs)]
+        found = _solve_wanted(rho, u, w, c, ys[e], x[:n])
+        welfare[e], gap = certify(rho, u, w, c, ys[e], x[:n])
+        gaps[e] = gap if found else math.inf
     return welfare, gaps
 
 
 @kernel
-def solve_market(
-    rho: float, u: Floats, w: Floats, c: Floats, y: Floats, x: Floats
-) -> tuple[float, float]:
-    """Do the same for one market, among the buyers with money and the goods that they want."""
-    buyers, wanted = np.flatnonzero(w), np.zeros(len(c))
-    for i in buyers:
+def _solve_wanted(rho: float, u: Floats, w: Floats, c: Floats, y: Floats, x: Floats) -> bool:
+    """Solve among the buyers who have money and the goods that they want. The rest are free."""
+    buyers, goods, wanted = np.empty(len(w), np.int64), np.empty(len(c), np.int64), np.zeros(len(c))
+    n = m = 0
+    for i in range(len(w)):
+        buyers[n] = i
+        n += w[i] > 0
         for j in range(len(c)):
-            wanted[j] += u[i, j]
-    goods = np.flatnonzero(wanted)
-    values, demand = np.empty((len(buyers), len(goods))), np.zeros((len(buyers), len(goods)))
-    for row, i in enumerate(buyers):
-        for column, j in enumerate(goods):
-            values[row, column] = u[i, j]
-    log_prices = y[goods]
-    if len(buyers) == 0:
-        found = True
-    elif rho == LEONTIEF:
-        found = solve_leontief(values, w[buyers], c[goods], log_prices, demand)
-    else:
-        found = solve_ces(rho, values, w[buyers], c[goods], log_prices, demand)
-    y[:], x[:] = -math.inf, 0.0
-    for column, j in enumerate(goods):
-        y[j] = log_prices[column]
-    for row, i in enumerate(buyers):
-        for column, j in enumerate(goods):
-            x[i, j] = demand[row, column]
-    welfare, gap = certify(rho, u, w, c, y, x)
-    return welfare, gap if found else math.inf
+            wanted[j] += u[i, j] * (w[i] > 0)
+            x[i, j] = 0.0
+    for j in range(len(c)):
+        goods[m] = j
+        m += wanted[j] > 0
+    values, budgets, supply, log_prices = np.empty((n, m)), np.empty(n), np.empty(m), np.empty(m)
+    for j in range(m):
+        supply[j], log_prices[j] = c[goods[j]], y[goods[j]]
+    for i in range(n):
+        budgets[i] = w[buyers[i]]
+        for j in range(m):
+            values[i, j] = u[buyers[i], goods[j]]
+    y[:] = -math.inf
+    if n == 0:
+        return True
+    found, demand = _solve(rho, values, budgets, supply, log_prices)
+    for j in range(m):
+        y[goods[j]] = log_prices[j]
+    for i in range(n):
+        for j in range(m):
+            x[buyers[i], goods[j]] = demand[i, j]
+    return found
+
+
+@kernel
+def _solve(rho: float, u: Floats, w: Floats, c: Floats, y: Floats) -> tuple[bool, Floats]:
+    n, m = u.shape
+    if rho == LEONTIEF:
+        found, p, x = solve_leontief(u, w, c, y), np.empty(m), np.empty((n, m))
+        for j in range(m):
+            p[j] = math.exp(y[j])
+        cost = u @ p
+        for i in range(n):
+            for j in range(m):
+                x[i, j] = w[i] / cost[i] * u[i, j]
+        return found, x
+    sigma = 1 / (1 - rho)
+    found = math.isfinite(y.sum()) and newton_ces(
+        sigma, u, w, c, y, spending_at(sigma, u, w, y), 0.0
+    )
+    found = found or solve_ces(sigma, u, w, c, y)
+    x = spending_at(sigma, u, w, y).q
+    for i in range(n):
+        for j in range(m):
+            x[i, j] *= c[j]
+    return found, x

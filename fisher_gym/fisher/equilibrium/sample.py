@@ -9,11 +9,10 @@ types a step costs the same however long the episode has run.
 import numpy as np
 
 from fisher_gym.core.arrays import Floats, Ints, floats
-from fisher_gym.core.compiled import kernel, lean_kernel
-from fisher_gym.fisher.equilibrium.certificate import require
+from fisher_gym.core.compiled import lean_kernel
 from fisher_gym.fisher.equilibrium.forest import NONE, Forest, allocate, footprint, select
 from fisher_gym.fisher.equilibrium.linear import follow
-from fisher_gym.fisher.equilibrium.nonlinear import solve_market
+from fisher_gym.fisher.equilibrium.nonlinear import NonlinearSolution
 from fisher_gym.fisher.equilibrium.pools import best_buy, join, leave, pool_of
 from fisher_gym.fisher.equilibrium.tracker import checked_supply
 from fisher_gym.fisher.utility import LINEAR
@@ -65,8 +64,10 @@ class Sample:
         if self._rho == LINEAR:
             follow(self._forests, self._us, self._ws, supply, everyone, prices)
             return prices
-        require(_resolve(self._rho, self._us, self._ws, self._types, supply, self._log_prices))
-        return np.exp(self._log_prices)
+        us, ws, start = self._us, self._ws, self._log_prices
+        found = NonlinearSolution(us, ws, supply, self._rho, self._types, start)
+        self._log_prices = found.log_prices
+        return found.prices
 
 
 @lean_kernel
@@ -116,12 +117,3 @@ def _admit(forests: Forest, us: Floats, ws: Floats, rows: Ints, budgets: Floats)
         w[i] += budgets[e]
         if j != NONE:
             join(f, u, w, i, j)
-
-
-@kernel
-def _resolve(rho: float, us: Floats, ws: Floats, types: Ints, cs: Floats, ys: Floats) -> Floats:
-    gaps = np.zeros(len(ys))
-    for e, k in enumerate(types):
-        x = np.empty((k, cs.shape[1]))
-        gaps[e] = solve_market(rho, us[e, :k], ws[e, :k], cs[e], ys[e], x)[1]
-    return gaps

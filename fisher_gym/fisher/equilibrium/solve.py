@@ -12,9 +12,8 @@ from numpy.typing import ArrayLike
 
 from fisher_gym.core.arrays import Floats, floats
 from fisher_gym.core.compiled import kernel
-from fisher_gym.fisher.equilibrium.certificate import require
-from fisher_gym.fisher.equilibrium.linear import Solution
-from fisher_gym.fisher.equilibrium.nonlinear import solve_rows
+from fisher_gym.fisher.equilibrium.linear import LinearSolution
+from fisher_gym.fisher.equilibrium.nonlinear import NonlinearSolution
 from fisher_gym.fisher.utility import LINEAR, exponent, log_utility
 from fisher_gym.fisher.validation import checked_amounts, checked_utilities
 
@@ -70,21 +69,17 @@ def solve_equilibrium(
         from fisher_gym.fisher.equilibrium.reference import solve_with_cvxpy
 
         prices, x, welfare, gap = solve_with_cvxpy(u, w, c, rho)
-    elif rho == LINEAR:
-        found = Solution(u[None], w[None], c)
-        prices, x, welfare, gap = found.prices[0], found.allocation(), *found.welfare, *found.gaps
     else:
-        (prices,), x, (welfare,), (gap,) = _solve_nonlinear(u[None], w[None], c, rho)
+        found = _solve(u[None], w[None], c, rho)
+        prices, x = found.prices[0], found.allocation()
+        welfare, gap = found.welfare[0], found.gaps[0]
     worth = np.einsum("ij,ij->i", u, x) if rho == LINEAR else _utilities(rho, u, x)
     return Equilibrium(prices, x, float(welfare), float(max(gap, 0.0) * w.sum()), worth)
 
 
 def equilibrium_prices(u: Floats, w: Floats, c: Floats, rho: float) -> Floats:
     """Return the certified prices of a market that is known to be valid. `w` may hold zeros."""
-    us, ws, c = floats("u", u)[None], floats("w", w)[None], floats("c", c)
-    if rho == LINEAR:
-        return Solution(us, ws, c).prices[0]
-    return _solve_nonlinear(us, ws, c, rho)[0][0]
+    return _solve(floats("u", u)[None], floats("w", w)[None], floats("c", c), rho).prices[0]
 
 
 def optimal_welfare(u: Floats, weights: Floats, c: Floats, rho: float) -> Floats:
@@ -98,16 +93,11 @@ def optimal_welfare(u: Floats, weights: Floats, c: Floats, rho: float) -> Floats
     us = us[None] if us.ndim == 2 else us
     if us.shape[1:] != (ws.shape[1], len(c)) or len(us) not in (1, len(ws)):
         raise ValueError(f"The shapes {us.shape}, {ws.shape} and {c.shape} do not fit together.")
-    return Solution(us, ws, c).welfare if rho == LINEAR else _solve_nonlinear(us, ws, c, rho)[2]
+    return _solve(us, ws, c, rho).welfare
 
 
-def _solve_nonlinear(
-    us: Floats, ws: Floats, c: Floats, rho: float
-) -> tuple[Floats, Floats, Floats, Floats]:
-    log_prices, x = np.full((len(ws), len(c)), np.nan), np.zeros(us.shape[1:])
-    welfare, gaps = solve_rows(float(rho), us, ws, c[None], log_prices, x)
-    require(gaps)
-    return np.exp(log_prices), x, welfare, gaps
+def _solve(us: Floats, ws: Floats, c: Floats, rho: float) -> LinearSolution | NonlinearSolution:
+    return LinearSolution(us, ws, c) if rho == LINEAR else NonlinearSolution(us, ws, c[None], rho)
 
 
 @kernel
