@@ -8,6 +8,8 @@ from .evaluation.comparison import compare as compare
 from .evaluation.growth import Growth as Growth
 from .evaluation.growth import scale as scale
 from .evaluation.result import Comparison as Comparison
+from .evaluation.standings import Standings as Standings
+from .evaluation.tour import suite as suite
 from .evaluation.search import Tuning as Tuning
 from .evaluation.tuning import tune as tune
 from .fisher.division import divide as divide

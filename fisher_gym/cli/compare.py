@@ -3,6 +3,7 @@
 from typing import Any
 
 from fisher_gym.cli import options
+from fisher_gym.report.folder import check_destination
 
 
 @options.with_env_options
@@ -13,11 +14,16 @@ def compare(
     episodes: options.EpisodeCount = None,
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
+    out: options.Out = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Score pricing policies on the same buyers."""
     from fisher_gym.evaluation import comparison
 
     keywords |= options.horizon(keywords, buyers)
+    if out:
+        check_destination(out)
     result = comparison.compare(policy or None, episodes=episodes, seed=seed, jobs=jobs, **keywords)
     options.show(result, as_json)
+    if out:
+        result.save(out)

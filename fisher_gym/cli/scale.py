@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from fisher_gym.cli import options
+from fisher_gym.report.folder import check_destination
 
 Horizons = Annotated[
     str, Option("--buyers", "--horizon", help="The lengths of an episode.", metavar="N,N,…")
@@ -19,6 +20,7 @@ def scale(
     episodes: options.EpisodeCount = None,
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
+    out: options.Out = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Score policies against the number of buyers, with fitted log-log slopes."""
@@ -30,7 +32,11 @@ def scale(
         raise ValueError(
             f"--buyers takes whole numbers, as in 250,1000,4000, not {buyers!r}."
         ) from None
+    if out:
+        check_destination(out)
     result = growth.scale(
         policy or None, horizons, episodes=episodes, seed=seed, jobs=jobs, **keywords
     )
     options.show(result, as_json)
+    if out:
+        result.save(out)

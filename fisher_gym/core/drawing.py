@@ -22,6 +22,7 @@ from fisher_gym.core.words import printable
 COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#222222"]
 COLOURS += ["#882255", "#999933", "#8c8c8c"]
 _FONT = "DejaVu Sans"
+_MOST_POINTS = 20_000  # in a panel: the time to draw it grows with their number
 _STYLE = {
     "axes.grid": True,
     "axes.axisbelow": True,
@@ -56,9 +57,11 @@ def lettering(text: str, most: int = 36) -> str:
     return "".join(letter if _family(letter) else ascii(letter)[1:-1] for letter in text)
 
 
-def curves(steps: Floats, values: Floats) -> Floats:
-    """Return each column of `values` against `steps`, as the segments of a `LineCollection`."""
-    return np.stack(np.broadcast_arrays(steps, values.T), axis=2)
+def curves(steps: Floats, values: Floats, n: int) -> list[Floats]:
+    """Return each column against `steps`, of `n` in all, thinned if the columns are many."""
+    stride = max(min(n, 500) * values.shape[1] // _MOST_POINTS, 1)
+    kept = np.r_[0 : len(steps) - 1 : stride, max(len(steps) - 1, 0) : len(steps)]
+    return list(np.stack(np.broadcast_arrays(steps[kept], values[kept].T), axis=2))
 
 
 def bundle(width: int) -> LineCollection:
@@ -74,21 +77,29 @@ def name_legend(figure: Figure, names: Sequence[str], series: Iterable[Floats]) 
         legend(figure, [Line2D([], [], color=c) for c in COLOURS[: len(names)]], names)
 
 
-def legend(figure: Figure, handles: Sequence[Any], names: Iterable[str]) -> None:
-    """Put a legend under a figure, in as many columns as fit."""
+def legend(figure: Figure, handles: Sequence[Any], names: Iterable[str]) -> int:
+    """Put a legend under a figure, in as many columns as fit, and return its number of rows."""
     labels = [lettering(name) for name in names]
     widest = max(len(label) + sum(ord(c) > 0x2E7F for c in label) for label in labels)
     columns = max(int(figure.get_figwidth() / (0.55 + 0.072 * widest)), 1)
     figure.legend(handles, labels, loc="outside lower center", ncols=columns)
+    return -(-len(labels) // columns)
 
 
-def plain_ticks(axis: Axis) -> None:
-    """Label an axis, linear or logarithmic, as `10,000` and `0.01`."""
-    axis.set_major_formatter(lambda x, _: f"{round(x, 12):z,.7g}".replace("-", "−"))
+def plain_ticks(axis: Axis, most: int = 7) -> None:
+    """Label an axis as `10,000` and `0.01`, with about `most` ticks if it is logarithmic."""
+    axis.set_major_formatter(lambda x, _: f"{round(x, 12):z,.8g}".replace("-", "−"))
     axis.set_minor_formatter(ticker.NullFormatter())
+    low, high = axis.get_view_interval()
     if axis.get_scale() == "log":
-        low, high = axis.get_view_interval()
-        axis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5) if high < 200 * low else (1,)))
+        decades = np.log10(high / low)
+        subs = (1, 2, 5) if 3 * decades <= most else (1,)
+        rough = ticker.MaxNLocator(most, steps=[1, 2, 5, 10])
+        axis.set_major_locator(rough if decades < 0.8 else ticker.LogLocator(subs=subs))
+    if axis.get_scale() != "linear":
+        ticks = [x for x in axis.get_majorticklocs() if low <= x <= high]
+        every = max(-(-len(ticks) // (most + 1)), 1)
+        axis.set_ticks(ticks[ticks.index(0) % every if 0 in ticks else 0 :: every])
 
 
 @functools.cache

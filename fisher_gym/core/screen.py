@@ -14,7 +14,6 @@ from fisher_gym.core.problem import Problem
 from fisher_gym.core.words import step_noun
 
 _INCHES, _DPI = (6.4, 4.8), 100
-_MOST_POINTS = 20_000  # in a panel: the time to draw a frame grows with their number
 
 
 class Screen:
@@ -59,9 +58,7 @@ class Screen:
         canvas: Any = self._figure.canvas
         self._clock.set_text(clock)
         for lines, values in zip(self._lines, series.values(), strict=True):
-            stride = max(min(self._n, 500) * values.shape[1] // _MOST_POINTS, 1)
-            kept = np.r_[0 : len(steps) - 1 : stride, max(len(steps) - 1, 0) : len(steps)]
-            lines.set_segments(list(drawing.curves(steps[kept], values[kept])))
+            lines.set_segments(drawing.curves(steps, values, self._n))
         limits = [_round_limits(values) for values in series.values()]
         if limits != self._limits or self._window:
             self._limits = limits

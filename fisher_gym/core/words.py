@@ -18,6 +18,11 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
+def spaced(name: str) -> str:
+    """Return a score's name as words."""
+    return name.replace("_", " ")
+
+
 def step_noun(problem: "Problem") -> str:
     """Return what the horizon counts."""
     return "buyer" if problem.horizon_keyword == "n_buyers" else "step"

@@ -3,9 +3,11 @@
 from typing import Any
 
 from fisher_gym.core.limits import MAX_EPISODES, count
+from fisher_gym.core.problem import Problem
 from fisher_gym.core.registry import FISHER, make_problem
 from fisher_gym.core.streams import seed_word, split_number
 from fisher_gym.evaluation.contestants import contestants
+from fisher_gym.evaluation.recipes import labelled
 from fisher_gym.evaluation.result import Comparison
 from fisher_gym.evaluation.rollout import Episodes
 from fisher_gym.evaluation.scoring import score_all
@@ -37,9 +39,15 @@ def compare(
         **keywords: The env's keywords, such as `market`, `n_buyers` and `penalty`.
     """
     problem = make_problem(env, **keywords)
+    played, given = checked_episodes(problem, episodes, seed, split), labelled(policies, problem)
+    field = contestants(given, problem)
+    optimum, scores = score_all(problem, field, played, jobs, progress)
+    return Comparison(problem, field, played, optimum, scores, given)
+
+
+def checked_episodes(problem: Problem, episodes: int | None, seed: int, split: str) -> Episodes:
+    """Return the episodes to play. Bad values are refused here, before any tuning starts."""
     if episodes is None:
         episodes = 1 if problem.deterministic else 1000
-    split_number(split), seed_word(seed)  # refuse bad ones before any tuning starts
-    played = Episodes(int(seed), split, 0, count("episodes", episodes, MAX_EPISODES))
-    field = contestants(policies, problem)
-    return Comparison(problem, field, played, *score_all(problem, field, played, jobs, progress))
+    split_number(split), seed_word(seed)
+    return Episodes(int(seed), split, 0, count("episodes", episodes, MAX_EPISODES))

@@ -1,7 +1,7 @@
 """`scale`: how scores grow with the horizon."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -13,15 +13,16 @@ from fisher_gym.core.errors import unknown
 from fisher_gym.core.limits import MAX_STEPS, count
 from fisher_gym.core.problem import Problem
 from fisher_gym.core.registry import FISHER, make_problem, problem_class
-from fisher_gym.core.words import counted, step_noun
+from fisher_gym.core.words import counted, spaced, step_noun
 from fisher_gym.evaluation.comparison import compare
-from fisher_gym.evaluation.display import Displayed, plus_minus
-from fisher_gym.evaluation.result import Comparison, reported
+from fisher_gym.evaluation.display import plus_minus
+from fisher_gym.evaluation.recipes import labelled
+from fisher_gym.evaluation.result import Comparison, Result, reported, stacked
 from fisher_gym.evaluation.slopes import Slope, fitted_slope
 
 
 @dataclass(eq=False, repr=False)
-class Growth(Displayed):
+class Growth(Result):
     """What `scale` measured.
 
     Attributes:
@@ -55,8 +56,7 @@ class Growth(Displayed):
     def episodes(self) -> pd.DataFrame:
         """A row per horizon, policy, training seed and episode."""
         frames = {n: result.episodes for n, result in self.comparisons.items()}
-        stacked = pd.concat(frames, names=[self.problem.horizon_keyword])
-        return stacked.reset_index(level=0).reset_index(drop=True)
+        return stacked(frames, self.problem.horizon_keyword)
 
     @cached_property
     def slopes(self) -> pd.DataFrame:
@@ -99,6 +99,9 @@ class Growth(Displayed):
             rows += [record | slopes for record in group]
         return rows
 
+    def parts(self) -> dict[Any, Comparison]:
+        return self.comparisons
+
     def heading(self) -> str:
         played, noun = self.longest.played, step_noun(self.problem)
         return (
@@ -107,7 +110,7 @@ class Growth(Displayed):
         )
 
     def summaries(self) -> list[pd.DataFrame]:
-        names = [name.replace("_", " ") for name in self.fitted]
+        names = [spaced(name) for name in self.fitted]
         scores, slopes = [], []
         for label in self.longest.ranking:
             for i, (n, result) in enumerate(self.comparisons.items()):
@@ -115,9 +118,11 @@ class Growth(Displayed):
                 scores.append(["" if i else label, f"{n:,}", *cells])
             fits = [self.slope(label, name) for name in self.fitted]
             slopes.append([label, *(fit.reason or _exponent(fit) for fit in fits)])
+        ranking, noun = self.longest.ranking, step_noun(self.problem)
+        labels = np.repeat(ranking, len(self.comparisons))
         return [
-            pd.DataFrame(scores, columns=["policy", f"{step_noun(self.problem)}s", *names]),
-            pd.DataFrame(slopes, columns=["policy", *(f"{name} slope" for name in names)]),
+            pd.DataFrame(scores, labels, ["policy", f"{noun}s", *names]),
+            pd.DataFrame(slopes, ranking, ["policy", *(f"{name} slope" for name in names)]),
         ]
 
     def notes(self) -> list[str]:
@@ -157,7 +162,7 @@ def scale(
     if len(lengths) < 2:
         raise ValueError("A slope needs at least two different horizons, such as 250,1000,4000.")
     problems = [make_problem(env, **keywords, **{keyword: n}) for n in lengths]
-    policies = list(policies) if isinstance(policies, Iterator) else policies
+    policies = labelled(policies, problems[0])
     run: dict[str, Any] = {"episodes": episodes, "seed": seed, "split": split, "jobs": jobs}
     return Growth({p.n: compare(policies, env=p, progress=progress, **run) for p in problems})
 

@@ -2,7 +2,10 @@
 
 import itertools
 import math
-from dataclasses import dataclass
+import os
+from abc import abstractmethod
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -12,7 +15,7 @@ import pandas as pd
 from fisher_gym.core.arrays import Floats
 from fisher_gym.core.errors import unknown
 from fisher_gym.core.problem import Problem
-from fisher_gym.core.words import counted, step_noun
+from fisher_gym.core.words import counted, spaced, step_noun
 from fisher_gym.evaluation.contestants import Contestant
 from fisher_gym.evaluation.display import Displayed, plus_minus
 from fisher_gym.evaluation.intervals import Estimate, mean_interval
@@ -20,8 +23,39 @@ from fisher_gym.evaluation.rollout import Episodes
 from fisher_gym.evaluation.scoring import Scores
 
 
+class Result(Displayed):
+    """What `compare`, `scale` and `suite` return."""
+
+    @property
+    @abstractmethod
+    def table(self) -> pd.DataFrame:
+        """The scores and their intervals."""
+
+    @property
+    @abstractmethod
+    def episodes(self) -> pd.DataFrame:
+        """The scores of every episode."""
+
+    @abstractmethod
+    def records(self) -> list[dict[str, Any]]:
+        """Return the rows that `--json` prints."""
+
+    @abstractmethod
+    def parts(self) -> "dict[Any, Comparison]":
+        """Return the comparisons that make up the result, by horizon or market."""
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write a report into a folder: a page, figures, tables and the record of the run.
+
+        An earlier report there moves to a subfolder, and other files stay as they are.
+        """
+        from fisher_gym.report.writing import write_report
+
+        write_report(self, folder)
+
+
 @dataclass(eq=False, repr=False)
-class Comparison(Displayed):
+class Comparison(Result):
     """What `compare` measured. It displays as a table in a terminal and in a notebook."""
 
     problem: Problem
@@ -29,6 +63,7 @@ class Comparison(Displayed):
     played: Episodes
     optimum: Floats
     scores: dict[str, Scores]
+    given: dict[str, Any] = field(default_factory=dict)
 
     @cached_property
     def ranking(self) -> list[str]:
@@ -90,6 +125,18 @@ class Comparison(Displayed):
             return Estimate(0.0, 0.0, 0.0)
         return mean_interval(ours.values[score].astype(float), theirs.values[score].astype(float))
 
+    def across_penalties(self, penalties: Iterable[float] | None = None) -> pd.DataFrame:
+        """Return each policy's shortfall and rank when the same play is charged other penalties.
+
+        No policy is run again. To see how policies adapt to a rate, call `compare` with it.
+        """
+        from fisher_gym.evaluation.sweeps import across_penalties
+
+        return across_penalties(self, penalties)
+
+    def parts(self) -> "dict[Any, Comparison]":
+        return {self.problem.n: self}
+
     def records(self) -> list[dict[str, Any]]:
         """Return a row per policy, in the order given and in JSON's types, as `--json` prints."""
         return [self._record(contestant) for contestant in self.contestants]
@@ -127,14 +174,19 @@ class Comparison(Displayed):
         cells = {"policy": list(table["policy"] + seeds)}
         for name in (first, "behind", *rest):
             ends = table[[name, f"{name}_low", f"{name}_high"]].to_numpy()
-            cells[name.replace("_", " ")] = [plus_minus(*row) for row in ends]
+            cells[spaced(name)] = [plus_minus(*row) for row in ends]
         cells["behind"][0] = ""
         return [pd.DataFrame(cells, self.ranking).rename(columns={"behind": "behind best"})]
 
     def notes(self) -> list[str]:
         interval = " ± is a 95% interval; differences are paired." * (len(self.played) > 1)
-        by = self.problem.rank_by.replace("_", " ")
+        by = spaced(self.problem.rank_by)
         return [f"Lower {by} is better.{interval}", *self.problem.notes()]
+
+
+def stacked(frames: Mapping[Any, pd.DataFrame], name: str) -> pd.DataFrame:
+    """Return the frames one under another, with their keys in a first column."""
+    return pd.concat(frames, names=[name]).reset_index(level=0).reset_index(drop=True)
 
 
 def reported(problem: Problem) -> list[str]:

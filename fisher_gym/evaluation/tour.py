@@ -1,0 +1,124 @@
+"""`suite`: the same policies on each of the frozen markets."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from fisher_gym.core.errors import unknown
+from fisher_gym.core.problem import Problem
+from fisher_gym.core.registry import FISHER, make_problem, problem_class
+from fisher_gym.evaluation.comparison import checked_episodes
+from fisher_gym.evaluation.contestants import (
+    Contestant,
+    contestants,
+    make_policy,
+    policy_factory,
+)
+from fisher_gym.evaluation.recipes import labelled
+from fisher_gym.evaluation.result import Comparison
+from fisher_gym.evaluation.rollout import Episodes, play
+from fisher_gym.evaluation.scoring import score_all
+from fisher_gym.evaluation.standings import Standings
+from fisher_gym.evaluation.sweeps import scored
+from fisher_gym.fisher.suite import SUITE
+
+
+def suite(
+    policies: Any = None,
+    markets: Iterable[str] | Mapping[str, int | None] | None = None,
+    *,
+    env: str = FISHER,
+    episodes: int | None = None,
+    seed: int = 0,
+    split: str = "test",
+    jobs: int | None = None,
+    progress: bool = True,
+    **keywords: Any,
+) -> Standings:
+    """Compare policies on each market of the suite, at that market's own horizon.
+
+    The other arguments are those of `compare`.
+
+    Args:
+        policies: As for `compare`. Under a label, a dict from market to policy, or to a list of
+            training seeds, stands for a method that is trained on each market.
+        markets: Some of the suite's names, or a dict from any market's name to its horizon.
+    """
+    problems = _problems(markets, env, keywords)
+    first = next(iter(problems.values()))
+    played, given = checked_episodes(first, episodes, seed, split), labelled(policies, first)
+    for label, policy in given.items():
+        _check(label, policy, problems)
+    fields: dict[str, list[Contestant]] = {name: [] for name in problems}
+    skipped = {}
+    for label, policy in given.items():
+        for name, problem in problems.items():
+            try:
+                fields[name].append(_entered(label, _on(policy, name), problem))
+            except ValueError as error:
+                skipped[label, name] = str(error)
+        reasons = {skipped.get((label, name)) for name in problems}
+        if len(problems) > 1 and len(reasons) == 1 and None not in reasons:
+            raise ValueError(f"Policy {label!r} fits no market. {reasons.pop()}")
+    if not any(fields.values()):
+        raise ValueError(f"No policy fits any market. {next(iter(skipped.values()), '')}")
+
+    comparisons, reference = {}, {}
+    for name, problem in problems.items():
+        if field := fields[name]:
+            made = {entry.label: _on(given[entry.label], name) for entry in field}
+            scores = score_all(problem, field, played, jobs, progress)
+            comparisons[name] = result = Comparison(problem, field, played, *scores, made)
+            baseline = make_policy(problem.default_policies[0], problem)
+            reference[name] = scored(result, baseline, len(played)).values[problem.rank_by][0]
+    horizons = {name: problem.n for name, problem in problems.items()}
+    changed = [key for key in first.keywords() if key in keywords and key != first.horizon_keyword]
+    return Standings(comparisons, horizons, skipped, reference, given, changed)
+
+
+def _problems(markets: Any, env: str, keywords: dict[str, Any]) -> dict[str, Problem]:
+    if "market" in keywords:
+        raise ValueError("suite sets the market itself. To run some of its own, give markets.")
+    frozen: Mapping[str, int] = SUITE if env == FISHER else {}
+    keyword = problem_class(env).horizon_keyword
+    if not isinstance(markets, Mapping):
+        names = [markets] if isinstance(markets, str) else frozen if markets is None else markets
+        markets = {name: frozen.get(name) for name in names}
+        if frozen and (strangers := [name for name in markets if name not in frozen]):
+            raise ValueError(unknown("market of the suite", strangers[0], frozen))
+    if not markets:
+        raise ValueError(f"Name the markets to run. Only {FISHER} has a frozen list of them.")
+    return {
+        name: make_problem(env, market=name, **({} if n is None else {keyword: n}) | keywords)
+        for name, n in markets.items()
+    }
+
+
+def _check(label: str, policy: Any, problems: dict[str, Problem]) -> None:
+    """Refuse a mistake, before any tuning, that would pass for a policy that does not apply."""
+    if isinstance(policy, Mapping):
+        if len({len(_runs(runs)) for runs in policy.values()}) > 1:
+            raise ValueError(f"Give {label!r} the same number of training seeds on every market.")
+        for runs in policy.values():
+            _check(label, runs, problems)
+    for run in _runs(policy):
+        if isinstance(run, str) and not Path(run).exists():
+            policy_factory(run, next(iter(problems.values())))
+
+
+def _runs(policy: Any) -> list[Any]:
+    return list(policy) if isinstance(policy, list | tuple) else [policy]
+
+
+def _on(policy: Any, market: str) -> Any:
+    if isinstance(policy, Mapping) and market not in policy:
+        raise ValueError(f"None was given for {market}.")
+    return policy[market] if isinstance(policy, Mapping) else policy
+
+
+def _entered(label: str, policy: Any, problem: Problem) -> Contestant:
+    """Return the contestant, after one step has shown that its actions fit the market."""
+    (contestant,) = contestants({label: policy}, problem)
+    for run in contestant.runs:
+        next(play(problem, run, Episodes(0, "validation", 0, 1)))
+    return contestant

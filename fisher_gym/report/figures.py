@@ -1,0 +1,157 @@
+"""The figures, each as wide as the text of a one-column paper."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib import ticker
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from fisher_gym.core import drawing
+from fisher_gym.core.arrays import Floats
+from fisher_gym.core.problem import Problem
+from fisher_gym.core.words import spaced, step_noun
+from fisher_gym.report.lineup import Lineup
+
+WIDTH = 6.75
+Paths = tuple[Floats, dict[str, Floats]]
+
+
+def dots(panels: Mapping[str, pd.DataFrame], lineup: Lineup, across: int = 4) -> Figure:
+    """Return a panel per table of `(value, low, high)` by label, with a policy to a line."""
+    across, labels = min(across, len(panels)), lineup.labels
+    down = -(-len(panels) // across)
+    figure = Figure((WIDTH, down * (0.6 + 0.17 * len(labels)) + 0.1))
+    grid = figure.subplots(down, across, sharey=True, squeeze=False).ravel()
+    for axes, (title, table) in zip(grid, panels.items(), strict=False):
+        for y, label in enumerate(labels):
+            if label in table.index:
+                value, *ends = table.loc[label]
+                axes.plot(ends, [y, y], color=lineup.look(label)["color"])
+                axes.plot(value, y, **lineup.look(label))
+        axes.set_title(drawing.lettering(title, 24))
+        axes.margins(x=0.1)
+        axes.tick_params(axis="y", length=0)
+        _scale(axes, "x", table.iloc[:, 0], most=3 if across > 2 else 6)
+        if axes.get_xscale() == "linear":
+            axes.axvline(0, color="#bbbbbb", linewidth=0.8, zorder=1)
+    grid[0].set_yticks(range(len(labels)), [drawing.lettering(label, 26) for label in labels])
+    grid[0].set_ylim(len(labels) - 0.4, -0.6)
+    for axes in grid[len(panels) :]:
+        axes.set_visible(False)
+    return figure
+
+
+def plane(table: pd.DataFrame, frontiers: Mapping[str, Any], lineup: Lineup) -> Figure:
+    """Return each policy's regret against its violation, over its family's frontier."""
+    figure = Figure((WIDTH, 3.8))
+    axes = figure.subplots()
+    for label in lineup.labels:
+        row, look = table.loc[label], lineup.look(label)
+        x, y, colour = row["violation"], row["regret"], look["color"]
+        axes.plot(row[["violation_low", "violation_high"]], [y, y], color=colour, lw=0.8)
+        axes.plot([x, x], row[["regret_low", "regret_high"]], color=colour, lw=0.8)
+        axes.plot(x, y, **look, markersize=6, zorder=3)
+    for label, points in frontiers.items():
+        x, y = ([point[name] for point in points] for name in ("violation", "regret"))
+        axes.plot(x, y, ".-", color=lineup.look(label)["color"], alpha=0.5)
+    axes.set(xlabel="violation", ylabel="regret")
+    for which, name in (("x", "violation"), ("y", "regret")):
+        _scale(axes, which, table[name])
+        if getattr(axes, f"get_{which}scale")() == "linear":
+            # A frontier runs far out at low penalties. The picture stays near the rows.
+            rows = np.nan_to_num(table[[name, f"{name}_low", f"{name}_high"]].to_numpy())
+            low, high = min(rows.min(), 0), max(rows.max(), 0)
+            traced = [point[name] for points in frontiers.values() for point in points]
+            near = np.clip([low, high, *traced], low - (high - low) / 4, high + (high - low) / 2)
+            margin = np.ptp(near) / 25 or 1
+            axes.set(**{f"{which}lim": (near.min() - margin, near.max() + margin)})
+    lineup.legend(figure, lines=False)
+    return figure
+
+
+def ranks(table: pd.DataFrame, lineup: Lineup, own: float) -> Figure:
+    """Return each policy's rank at each penalty."""
+    places = table.pivot(index="penalty", columns="policy", values="rank")
+    figure = Figure((WIDTH, 0.7 + 0.22 * len(lineup.labels)))
+    axes, x = figure.subplots(), np.arange(len(places))
+    axes.axvline(list(places.index).index(own), color="#eeeeee", linewidth=16, zorder=0)
+    for label in lineup.labels:
+        axes.plot(x, places[label], **lineup.look(label))
+    axes.set(xlabel="penalty", ylabel="rank", yticks=range(1, len(lineup.labels) + 1))
+    axes.set(ylim=(len(lineup.labels) + 0.5, 0.5))
+    axes.set_xticks(x, [f"{penalty:g}" for penalty in places.index])
+    right = axes.secondary_yaxis("right")
+    right.set_ticks(places.iloc[-1], [drawing.lettering(label) for label in places.columns])
+    right.tick_params(length=0)
+    right.spines["right"].set_visible(False)
+    return figure
+
+
+def paths(episodes: Mapping[str, Paths], problem: Problem) -> Figure:
+    """Return a row of panels per policy, and a column per series of the problem."""
+    titles = list(next(iter(episodes.values()))[1])
+    figure = Figure((WIDTH, 0.9 + 1.15 * len(episodes)))
+    grid = figure.subplots(len(episodes), len(titles), sharex=True, sharey="col", squeeze=False)
+    for row, (label, (steps, series)) in zip(grid, episodes.items(), strict=True):
+        for axes, values in zip(row, series.values(), strict=True):
+            lines = drawing.bundle(values.shape[1])
+            lines.set_segments(drawing.curves(steps, values, problem.n))
+            lines.set(rasterized=values.shape[1] > len(drawing.COLOURS))
+            axes.add_collection(lines)
+            if len(steps) == 1:
+                axes.scatter(steps.repeat(values.size), values[0], 9, lines.get_colors())
+            axes.autoscale_view()
+        row[0].set_title(drawing.lettering(label, 60), loc="left", pad=3)
+    for axes, title in zip(grid[-1], titles, strict=True):
+        values = np.concatenate([series[title].ravel() for _, series in episodes.values()])
+        _scale(axes, "y", values, most=4, around_zero=False)
+        axes.set(xlim=(0, problem.n), xlabel=f"{step_noun(problem)}s")
+        axes.xaxis.set_major_locator(ticker.MaxNLocator(2 if problem.n > 9999 else 4, integer=True))
+        drawing.plain_ticks(axes.xaxis)
+    for row in grid:
+        for axes, title in zip(row, titles, strict=True):
+            axes.set_ylabel(title, size="small")
+    drawing.name_legend(figure, problem.names, series.values())
+    return figure
+
+
+def growth(table: pd.DataFrame, scores: Sequence[str], lineup: Lineup, problem: Problem) -> Figure:
+    """Return a panel per score against the horizon, both on log scales where they can be."""
+    figure = Figure((WIDTH, 2.9))
+    grid = figure.subplots(1, len(scores), squeeze=False)[0]
+    horizons = np.unique(table[problem.horizon_keyword])
+    for axes, name in zip(grid, scores, strict=True):
+        for label in lineup.labels:
+            rows, look = table[table["policy"] == label], lineup.look(label)
+            axes.plot(horizons, rows[name], **look, markersize=4)
+            axes.vlines(horizons, rows[f"{name}_low"], rows[f"{name}_high"], look["color"], lw=0.8)
+        axes.set(title=spaced(name), xlabel=f"{step_noun(problem)}s", xscale="log")
+        drawing.plain_ticks(axes.xaxis)
+        named = np.unique(np.linspace(0, len(horizons) - 1, 3).round().astype(int))
+        axes.set_xticks(horizons[named])
+        axes.set_xticks(horizons, minor=True)
+        _scale(axes, "y", table[name], span=1)
+    lineup.legend(figure, lines=True)
+    return figure
+
+
+def _scale(
+    axes: Axes, which: str, data: Any, most: int = 7, span: float = 30, around_zero: bool = True
+) -> None:
+    """Make an axis logarithmic if its values span a wide range, and linear only around zero."""
+    axis, values = getattr(axes, f"{which}axis"), np.asarray(data, float)
+    values = values[np.isfinite(values)]
+    sizes = np.abs(values[values != 0])
+    set_scale = getattr(axes, f"set_{which}scale")
+    axis.set_major_locator(ticker.MaxNLocator(most, steps=[1, 2, 5, 10]))
+    if len(sizes) and sizes.max() > span * np.quantile(sizes, 0.1):
+        if values.min() > 1e-6 * sizes.max():
+            set_scale("log")
+        elif around_zero:
+            near = 10 ** np.floor(np.log10(max(np.quantile(sizes, 0.25), 1e-4 * sizes.max())))
+            set_scale("symlog", linthresh=near, linscale=0.6)
+        axes.autoscale_view()
+    drawing.plain_ticks(axis, most)

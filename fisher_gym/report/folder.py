@@ -1,0 +1,97 @@
+"""A report's folder: written whole or not at all, and never at the cost of another file."""
+
+import itertools
+import json
+import logging
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+FORMAT = "fisher-gym run"
+RECORD = "run.json"
+_NAMES = (
+    RECORD,
+    "report.html",
+    "table.tex",
+    "summary.csv",
+    "episodes.csv",
+    "scores.json",
+    "figures",
+)
+
+_log = logging.getLogger(__name__)
+
+
+def check_destination(path: str | os.PathLike[str]) -> Path:
+    """Return the folder, if a report can be written there. Nothing is left on disk."""
+    folder = Path(path).expanduser()
+    nearest = next(p for p in (folder, *folder.absolute().parents) if os.path.lexists(p))
+    if not nearest.is_dir():
+        raise ValueError(f"{nearest} is a file, but a report needs a folder. Name another.")
+    try:
+        tempfile.TemporaryDirectory(dir=nearest, prefix=".staged-").cleanup()
+    except OSError as error:
+        raise ValueError(f"Cannot write in {nearest}: {error.strerror}. Name another.") from None
+    ours = {name.parts[0] for name in _earlier(folder)}
+    if taken := [name for name in _NAMES if os.path.lexists(folder / name) and name not in ours]:
+        raise ValueError(
+            f"{folder} holds {', '.join(taken)}, which no report wrote and this one would replace. "
+            "Name another folder."
+        )
+    return folder
+
+
+@contextmanager
+def publishing(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """Yield a scratch folder whose files move into `path` once the block succeeds.
+
+    An earlier report there moves to `previous-1`, `previous-2` and so on. Other files stay.
+    """
+    folder = check_destination(path)
+    with ExitStack() as undo:
+        _make(folder, undo)
+        with (
+            tempfile.TemporaryDirectory(dir=folder, prefix=".staged-") as name,
+            ExitStack() as back,
+        ):
+            yield Path(name)
+            new = listing(Path(name))
+            clashes = [file for file in new if os.path.lexists(folder / file)]
+            old = list(dict.fromkeys(_earlier(folder) + clashes))
+            spare = (folder / f"previous-{i}" for i in itertools.count(1))
+            shelf = next(place for place in spare if not os.path.lexists(place))
+            moves = [(folder / file, shelf / file) for file in old]
+            for source, target in moves + [(Path(name, file), folder / file) for file in new]:
+                _make(target.parent, back)
+                source.rename(target)
+                back.callback(target.rename, source)
+            back.pop_all()
+        undo.pop_all()
+    if old:
+        _log.warning("Moved the earlier report to %s.", shelf)
+    _log.info("Wrote %s.", folder / "report.html")
+
+
+def listing(folder: Path) -> list[Path]:
+    """Return the files in a folder that a report could have written, relative to it."""
+    found = [*(folder / name for name in _NAMES), *sorted(folder.glob("figures/*"))]
+    return [path.relative_to(folder) for path in found if path.is_file()]
+
+
+def _earlier(folder: Path) -> list[Path]:
+    """Return the files of the report that is in a folder, as its record lists them."""
+    try:
+        record = json.loads((folder / RECORD).read_bytes())
+        names = {RECORD, *record["files"]} if record["format"] == FORMAT else set()
+    except (OSError, ValueError, LookupError, TypeError):
+        return []
+    return [file for file in listing(folder) if file.as_posix() in names]
+
+
+def _make(folder: Path, undo: ExitStack) -> None:
+    for missing in reversed([p for p in (folder, *folder.parents) if not p.exists()]):
+        if not missing.exists():  # a path with ".." can come to exist on the way
+            missing.mkdir()
+            undo.callback(missing.rmdir)

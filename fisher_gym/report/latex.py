@@ -1,0 +1,54 @@
+"""A table for a paper."""
+
+import re
+
+from fisher_gym.core.words import printable
+from fisher_gym.report.document import Table
+
+_SPECIAL = {
+    **{letter: f"\\{letter}" for letter in "#$%&_{}"},
+    **{letter: f"{{{letter}}}" for letter in "[*"},  # after a line break, these are its options
+    "\\": r"\textbackslash{}",
+    "^": r"\textasciicircum{}",
+    "~": r"\textasciitilde{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    '"': r"\textquotedbl{}",
+    "'": r"\textquotesingle{}",
+    "`": r"\textasciigrave{}",
+    "±": r"$\pm$",
+}
+_LETTER = r"""% pdfLaTeX stops at a letter that it has no font for, so it gets that letter's code.
+\providecommand{\fgletter}[2]{%
+  \ifdefined\Umathcode#1\else\ifcsname u8:\detokenize{#1}\endcsname#1\else{[}U+#2{]}\fi\fi}
+"""
+
+
+def tabular(table: Table, caption: list[str]) -> str:
+    """Return a booktabs table to `\\input`, with the lines of `caption` as comments."""
+    columns = range(table.cells.shape[1])
+    rows = [" & ".join(map(_text, table.cells.columns)) + r" \\", r"\midrule"]
+    for i, row in enumerate(table.cells.to_numpy()):
+        cells = [_text(row[j]) if j in table.words else _number(row[j]) for j in columns]
+        bold = [rf"\textbf{{{c}}}" if (i, j) in table.strong else c for j, c in enumerate(cells)]
+        rows.append(" & ".join(bold) + r" \\")
+    alignment = "".join("l" if j in table.words else "r" for j in columns)
+    body = "\n".join(
+        [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", *rows, r"\bottomrule", r"\end{tabular}"]
+    )
+    needs = r"Needs \usepackage{booktabs} and, under pdfLaTeX, \usepackage[T1]{fontenc}."
+    comments = "".join(f"% {printable(line)}\n" for line in [*caption, needs])
+    return comments + _LETTER * (r"\fgletter" in body) + body + "\n"
+
+
+def _text(cell: str) -> str:
+    escaped = "".join(
+        _SPECIAL.get(c, c if c <= "ÿ" else rf"\fgletter{{{c}}}{{{ord(c):04X}}}")
+        for c in printable(cell)
+    )
+    return re.sub(r"([-,])(?=\1)", r"\1{}", escaped)  # doubled, they would join into one sign
+
+
+def _number(cell: str) -> str:
+    return re.sub("^-", "$-$", _text(cell))

@@ -1,0 +1,68 @@
+"""The sections of the reports that span horizons or markets."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from fisher_gym.core.words import spaced
+from fisher_gym.evaluation.growth import Growth
+from fisher_gym.evaluation.standings import BLOCKS, Standings
+from fisher_gym.report import figures
+from fisher_gym.report.document import Section, Table
+from fisher_gym.report.lineup import Lineup
+from fisher_gym.report.policies import policy_sections
+
+_PANELS_ACROSS, _LINES_PER_FIGURE = 4, 45
+
+
+def growth_sections(result: Growth) -> Iterator[Section]:
+    """Yield the sections of `scale`'s report, with its main table in the first."""
+    lineup = Lineup(result.longest.ranking, result.longest.given, result.problem)
+    scores, slopes = (cells.loc[lineup.labels] for cells in result.summaries())
+    growth = {"growth": figures.growth(result.table, result.fitted, lineup, result.problem)}
+    yield Section("Slopes", result.notes(), [Table(slopes)], growth)
+    text = "Episode i starts with the same arrivals at every horizon; the slopes allow for that."
+    yield Section("Scores", [text], [Table(scores)])
+    yield from policy_sections({f"{n:,}": c for n, c in result.comparisons.items()}, lineup)
+
+
+def suite_sections(result: Standings) -> Iterator[Section]:
+    """Yield the sections of `suite`'s report, with its main table in the first."""
+    lineup = Lineup(result.overall.index, result.given, result.problem)
+    by, labels = result.problem.rank_by, lineup.labels
+    tables = {name: c.table for name, c in result.comparisons.items()}
+    rows = [[label, *(result.cell(label, name) for name in result.markets)] for label in labels]
+    strong = {
+        (labels.index(label), j)
+        for j, name in enumerate(result.markets, 1)
+        if name in tables
+        for label in tables[name].query("rank == 1 or behind_low <= 0").index
+    }
+    faint = {(i, j) for i, row in enumerate(rows) for j, cell in enumerate(row) if cell == "n/a"}
+    main = Table(pd.DataFrame(rows, columns=["policy", *result.markets]), (0,), strong, faint)
+    panels = [(name, table[[by, f"{by}_low", f"{by}_high"]]) for name, table in tables.items()]
+    size = _PANELS_ACROSS * max(_LINES_PER_FIGURE // (len(labels) + 3), 1)
+    pages = [dict(panels[start : start + size]) for start in range(0, len(panels), size)]
+    drawn = {
+        "markets" + f"-{i}" * (len(pages) > 1): figures.dots(page, lineup, _PANELS_ACROSS)
+        for i, page in enumerate(pages, 1)
+    }
+    text = (
+        f"Each policy's {spaced(by)}, with its 95% interval. Lower is better. Bold marks the best "
+        "on a market, and any that cannot be told from it."
+    )
+    yield Section("By market", [text], [main], drawn)
+
+    means = result.overall[["score", "score_low", "score_high"]].dropna()
+    export = (
+        "scores.json holds these scores for rliable: a row per training seed or, with one seed, "
+        f"for each of up to {BLOCKS} blocks of episodes, and a column per market."
+    )
+    drawn = {"overall": figures.dots({"mean score": means}, lineup)} if len(means) else {}
+    overall = Table(result.summaries()[0].loc[labels])
+    yield Section("Overall", [*result.notes(), export], [overall], drawn)
+    if result.skipped:
+        reasons = [(*pair, reason) for pair, reason in result.skipped.items()]
+        cells = pd.DataFrame(reasons, columns=["policy", "market", "reason"])
+        yield Section("Where a policy does not apply", [], [Table(cells, words=(0, 1, 2))])
+    yield from policy_sections(result.comparisons, lineup)
