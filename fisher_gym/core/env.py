@@ -66,20 +66,25 @@ class ProblemEnv(gym.Env[Floats, Any]):
             self.simulator.seed(rows, [seed])
         self.simulator.reset(rows, episode)
         self._running = True
-        observation, _, info = self._results(np.zeros(self.simulator.frame.shape[1]))
-        return observation, info
+        info = self._info(np.zeros(self.problem.frame_width))
+        return self.simulator.observation[0].copy(), info
 
     def step(self, action: Any) -> tuple[Floats, float, bool, bool, dict[str, Any]]:
         """Apply one action. A bad one raises `ValueError` and changes nothing."""
+        action = checked_actions(action, self._action_shape)
+        reward, ended, info = self.advance(action[None] if action.ndim else action[None, None])
+        return self.simulator.observation[0].copy(), reward, ended, False, info
+
+    def advance(self, actions: Floats) -> tuple[float, bool, dict[str, Any]]:
+        """Return the reward, end and `info` of a step, given the simulator's own row of actions."""
         simulator = self.simulator
         if not self._running:
             cause = "The episode has ended" if simulator.observation.any() else "No episode began"
             raise gym.error.ResetNeeded(f"{cause}. Call reset() before step().")
-        action = checked_actions(action, self._action_shape)
-        ended = simulator.step(action[None] if action.ndim else action[None, None]) > 0
+        ended = simulator.step(actions) > 0
         self._running = not ended
-        observation, reward, info = self._results(simulator.frame[0])
-        return observation, reward, ended, False, info
+        frame = simulator.frame[0]
+        return frame.item(0), ended, self._info(frame)
 
     def render(self) -> Any:
         """Draw the episode so far, in the env's `render_mode`."""
@@ -90,15 +95,15 @@ class ProblemEnv(gym.Env[Floats, Any]):
         if self._viewer:
             self._viewer.close()
 
-    def _results(self, frame: Floats) -> tuple[Floats, float, dict[str, Any]]:
-        if self._viewer:
+    def _info(self, frame: Floats) -> dict[str, Any]:
+        if self._viewer is not None:
             self._viewer.record(self.simulator.observation, frame[None])
         info: dict[str, Any] = {}
         for name, index in self._numbers:
             info[name] = frame.item(index)
         for name, span in self._arrays:
             info[name] = frame[span]
-        return self.simulator.observation.flatten(), frame.item(0), info
+        return info
 
 
 def make_viewer(problem: Problem, render_mode: str | None) -> "Viewer | None":

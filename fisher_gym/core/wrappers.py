@@ -22,7 +22,7 @@ class Transforms:
         problem = simulator.problem
         self.simulator, self.scaling = simulator, problem.scaling()
         self.scale_action, self.scale_observation = scale_action, scale_observation
-        self.shape_reward = shape_reward
+        self.shape_reward, self._plain = shape_reward, problem.action_shape
         self.action_space = (self.scaling if scale_action else problem).action_space
         self.observation_space = (self.scaling if scale_observation else problem).observation_space
 
@@ -32,12 +32,10 @@ class Transforms:
             return actions
         observation = self.simulator.observation
         rows = checked_actions(actions, shape).reshape(len(observation), -1)
-        plain = self.scaling.act(rows, observation)
-        return plain.reshape(shape[: len(shape) - len(self.action_space.shape or ())] + self._plain)
+        return self.scaling.act(rows, observation).reshape(self._batch(shape) + self._plain)
 
-    @property
-    def _plain(self) -> tuple[int, ...]:
-        return self.simulator.problem.action_shape
+    def _batch(self, shape: tuple[int, ...]) -> tuple[int, ...]:
+        return shape[: len(shape) - len(self.action_space.shape or ())]
 
     def observe(self, observation: Any) -> Any:
         """Return what an agent sees of a batch of plain observations."""
@@ -76,6 +74,8 @@ class Scaled(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
         self.action_space = self._transforms.action_space
         self.observation_space = self._transforms.observation_space
         self._shape = self.action_space.shape or ()
+        # With nothing in between, the plain action need not be checked nor its observation copied.
+        self._direct = env if type(env) is ProblemEnv and all(switches) and self._shape else None
 
     def reset(self, *, seed: Any = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         """Reset the env and scale its observation."""
@@ -85,6 +85,12 @@ class Scaled(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         """Step the env through the transforms."""
         transforms = self._transforms
+        if self._direct is not None:
+            scaling, simulator = transforms.scaling, transforms.simulator
+            plain = scaling.act(checked_actions(action, self._shape)[None], simulator.observation)
+            reward, ended, info = self._direct.advance(plain)
+            reward = scaling.factor * (reward + scaling.bonus(simulator).item())
+            return scaling.observe(simulator.observation)[0], reward, ended, False, info
         observation, reward, ended, cut, info = self.env.step(transforms.act(action, self._shape))
         if transforms.shape_reward:
             reward = transforms.reward(reward).item()
