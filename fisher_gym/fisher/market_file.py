@@ -7,7 +7,7 @@ import re
 import reprlib
 import tomllib
 import unicodedata
-from collections.abc import Mapping, Sized
+from collections.abc import Callable, Mapping, Sized
 from numbers import Integral
 from pathlib import Path
 from typing import Annotated, Any
@@ -99,7 +99,9 @@ def checked_fields(mapping: Mapping[str, Any]) -> dict[str, Any]:
     return fields
 
 
-def read_fields(path: str | os.PathLike[str]) -> dict[str, Any]:
+def read_fields(
+    path: str | os.PathLike[str], check: Callable[[Any], dict[str, Any]] = checked_fields
+) -> dict[str, Any]:
     """Return `Market`'s keyword arguments from a JSON or TOML file, or else from a table."""
     path = Path(path)
     suffix = path.suffix.lower()
@@ -113,8 +115,8 @@ def read_fields(path: str | os.PathLike[str]) -> dict[str, Any]:
         raise ValueError(f"{path} is empty. A market needs at least 'utilities'.")
     try:
         if suffix == ".toml":
-            return checked_fields(tomllib.loads(text))
-        return checked_fields(json.loads(text, object_pairs_hook=_without_duplicates))
+            return check(tomllib.loads(text))
+        return check(json.loads(text, object_pairs_hook=_without_duplicates))
     except (json.JSONDecodeError, tomllib.TOMLDecodeError, RecursionError) as error:
         raise ValueError(
             f"{path} is not valid {suffix[1:].upper()}: {error}{_excerpt(text, str(error))}. "

@@ -76,7 +76,7 @@ def _wide(table: Table) -> dict[str, Any]:
     if not goods:
         raise ValueError(f"{table.place()} has no goods. Add a column of values for each good.")
     check_table_size(len(table.values), len(goods))
-    _check_lookalikes(table, goods)
+    check_lookalikes(table, goods)
     table.require(table.values >= 0, _VALUE_RULE)
     utilities = table.values.take(goods, axis=1) if special else table.values
     fields = {"utilities": utilities, "goods": [table.columns[j] for j in goods]}
@@ -151,7 +151,7 @@ def _special_columns(table: Table) -> dict[str, int]:
     return special
 
 
-def _check_lookalikes(table: Table, goods: list[int]) -> None:
+def check_lookalikes(table: Table, goods: list[int]) -> None:
     """Refuse columns that would be priced, and rows that would be served, by mistake."""
     for j in goods:
         if table.columns[j].casefold() in ("total", "grand total", "row total", "sum"):

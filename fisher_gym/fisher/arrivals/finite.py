@@ -5,6 +5,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from fisher_gym.core.alias import alias_table
 from fisher_gym.core.arrays import Floats, Ints, Keys
 from fisher_gym.core.compiled import kernel
 from fisher_gym.core.streams import uniform
@@ -26,7 +27,7 @@ class Finite(Arrivals):
 
     @cached_property
     def _aliases(self) -> Floats:
-        return np.stack([_alias_table(q) for q in self._mixes])
+        return np.stack([alias_table(q) for q in self._mixes])
 
     def indices(self, keys: Keys, start: int, steps: int, n: int) -> Indices:
         """Return the row of `table` that arrives, by step and episode."""
@@ -52,32 +53,6 @@ class Replay(Finite):
         t = np.arange(start, start + steps).clip(max=self.length - 1)
         rows = np.searchsorted(self._ends, t, side="right").astype(np.int32)
         return np.repeat(rows[:, None], len(keys), axis=1)
-
-
-@kernel
-def _alias_table(q: Floats) -> Floats:
-    """Cut `q` into equal columns, each shared by two types: (own share, the other type)."""
-    size = len(q)
-    table = np.empty((size, 2))
-    order = np.empty(size, np.int64)  # short columns from the front, tall ones from the back
-    short, tall = 0, size
-    for k in range(size):
-        table[k, 0], table[k, 1] = q[k] * size, k
-        if table[k, 0] < 1:
-            order[short] = k
-            short += 1
-        else:
-            tall -= 1
-            order[tall] = k
-    for i in range(size):
-        if i >= tall or tall == size:
-            break
-        k, donor = order[i], order[tall]
-        table[k, 1] = donor
-        table[donor, 0] -= 1 - table[k, 0]
-        if table[donor, 0] < 1:
-            tall += 1
-    return table
 
 
 @kernel
