@@ -4,7 +4,13 @@ from equilibrium.sample_markets import UTILITIES, market
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fisher_gym.fisher.equilibrium import SolverError, linear, solve_equilibrium
+from fisher_gym.fisher.equilibrium import (
+    SolverError,
+    Tracker,
+    equilibrium_prices,
+    optimal_welfare,
+    solve_equilibrium,
+)
 from fisher_gym.fisher.equilibrium.certificate import certify, certify_linear, require
 
 
@@ -33,9 +39,15 @@ def test_a_gap_past_the_tolerance_is_refused(gap):
         require(np.array([0, gap]))
 
 
-def test_a_wrong_answer_is_never_returned(monkeypatch):
-    monkeypatch.setattr(linear, "_solve", linear._solve.py_func)
-    monkeypatch.setattr(linear, "_start", lambda *_: None)
-    monkeypatch.setattr(linear, "_list_edges", lambda *_: 0)
-    with pytest.raises(SolverError, match="duality gap"):
-        solve_equilibrium([[1, 2], [2, 1]])
+@pytest.mark.parametrize("rho", UTILITIES)
+def test_no_answer_skips_the_check(rho, monkeypatch):
+    monkeypatch.setattr(require, "__defaults__", (-1.0,))  # a tolerance that nothing meets
+    u, w, c = market("plain", 3, 2)
+    for solve in (
+        lambda: solve_equilibrium(u, w, c, **UTILITIES[rho]),
+        lambda: equilibrium_prices(u, w, c, rho),
+        lambda: optimal_welfare(u, w[None], c, rho),
+        lambda: Tracker(u, w, c, rho),
+    ):
+        with pytest.raises(SolverError, match="duality gap"):
+            solve()

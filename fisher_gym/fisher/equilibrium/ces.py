@@ -125,7 +125,7 @@ def newton_ces(
                 for k in range(m):
                     jacobian[j, k] *= (1 - sigma) / pull[j]
                 jacobian[j, j] += sigma
-            step = np.linalg.solve(jacobian, excess)
+            step = np.linalg.solve(jacobian, excess)  # type: ignore[assignment]
             last = error
             move = length = min(27 * length, 1.0)
         else:

@@ -134,5 +134,5 @@ def _direction(a: Floats, curvature: Floats, stiffness: Floats, excess: Floats) 
         hessian[j, j] = 1 + 1e-13  # goods needed in the same proportions would make it singular
     dv = np.linalg.solve(hessian, scaled)
     for j in range(m):
-        dv[j] *= unit[j]
-    return dv
+        scaled[j] = dv[j] * unit[j]
+    return scaled

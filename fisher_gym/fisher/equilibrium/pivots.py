@@ -36,7 +36,7 @@ def optimise(f: Forest, u: Floats, w: Floats, c: Floats) -> bool:
     for j in range(m):
         if f.nodes[j].parent == NONE:
             f.nodes[j].pending, pending = pending, j
-    tie, cursor, seen = _TIE, np.int64(0), math.nan
+    tie, cursor, seen = _TIE, int(np.int64(0)), math.nan  # a literal 0 would compile twice
     for pivot in range(1, 1000 + 50 * (len(w) + m) * min(m, 100)):
         while pending != NONE:
             pending = _settle(f, u, w, c, pending)
@@ -139,7 +139,7 @@ def _best_edge(f: Forest, u: Floats, gain: float, v: int) -> tuple[int, int, flo
         if f.ratio[0, v, m] > 0 if v < m else node.buyer != NONE:
             row = f.ratio[0, v] if v < m else u[node.buyer]
             # Floats that are not negative sort as their bits do, and integer maxima vectorise.
-            bits = 0
+            bits = np.int64(0)
             for k in range(m):
                 bits = max(bits, np.float64(row[k] * f.cheapness[k]).view(np.int64))
             bang = np.int64(bits).view(np.float64)

@@ -39,7 +39,7 @@ def solve_with_cvxpy(
             continue
         if x.value is not None:
             prices = np.maximum(capacity.dual_value, 0) * u.any(axis=0) * w.sum() / c
-            allocation = np.ascontiguousarray(x.value * (u > 0) * np.outer(share / n, c))
+            allocation = np.ascontiguousarray(np.outer(share / n, c) * (u > 0) * x.value)
             with np.errstate(divide="ignore"):
                 welfare, gap = certify(rho, u, w, c, np.log(prices), allocation)
             if gap <= _TOLERANCE / 10:

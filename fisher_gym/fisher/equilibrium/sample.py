@@ -84,7 +84,7 @@ def _identify(us: Floats, types: Ints, slots: Ints, w: Floats, u: Floats, rows: 
         if not (0 < total < np.inf and 0 < w[e] < np.inf):
             return False
     for e in range(episodes):
-        code = 0
+        code = np.int64(0)
         for j in range(m):
             code = (code + np.float64(u[e, j]).view(np.int64)) * 0x2545F4914F6CDD1D
             code ^= code >> 32

@@ -60,7 +60,7 @@ class Tracker:
         elif rho == COBB_DOUGLAS:  # spending does not depend on prices
             prices[active] *= self._d / supply[active]
         else:
-            cells = np.ix_(active, self._wanted)
+            cells = np.flatnonzero(active)[:, None], self._wanted
             cs, ys = supply[cells], state[0][active]
             with refusing_singular():
                 if rho == LEONTIEF:
@@ -84,7 +84,7 @@ class Tracking:
     def prices(self, supply: Floats, active: Bools | None = None) -> Floats:
         """Return the prices of `CE(supply)` for each row. Inactive rows get the initial prices."""
         shape = len(self._everyone), len(self._tracker.initial)
-        active = self._everyone if active is None else np.require(active, np.bool_, "CW")
+        active = self._everyone if active is None else np.require(active, np.bool_, ["C", "W"])
         return self._tracker._follow(self._state, checked_supply(supply, active, shape), active)
 
 
