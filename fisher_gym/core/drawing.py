@@ -87,8 +87,8 @@ def legend(figure: Figure, handles: Sequence[Any], names: Iterable[str]) -> int:
 
 
 def plain_ticks(axis: Axis, most: int = 7) -> None:
-    """Label an axis as `10,000` and `0.01`, with about `most` ticks if it is logarithmic."""
-    axis.set_major_formatter(lambda x, _: f"{round(x, 12):z,.8g}".replace("-", "−"))
+    """Label an axis as `10,000` and `0.01`, or as `10k` where there is room for few ticks."""
+    axis.set_major_formatter(lambda x, _: _tick(x, short=most <= 3))
     axis.set_minor_formatter(ticker.NullFormatter())
     low, high = axis.get_view_interval()
     if axis.get_scale() == "log":
@@ -100,6 +100,12 @@ def plain_ticks(axis: Axis, most: int = 7) -> None:
         ticks = [x for x in axis.get_majorticklocs() if low <= x <= high]
         every = max(-(-len(ticks) // (most + 1)), 1)
         axis.set_ticks(ticks[ticks.index(0) % every if 0 in ticks else 0 :: every])
+
+
+def _tick(x: float, short: bool) -> str:
+    units = [(1e9, "G"), (1e6, "M"), (1e3, "k")] if short else []
+    size, letter = next((unit for unit in units if abs(x) >= unit[0]), (1, ""))
+    return f"{round(x / size, 12):z,.8g}{letter}".replace("-", "−")
 
 
 @functools.cache

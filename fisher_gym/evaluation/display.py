@@ -3,7 +3,9 @@
 import io
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from html import escape
+from typing import Any
 
 import pandas as pd
 from rich import box
@@ -57,6 +59,12 @@ def plus_minus(value: float, low: float, high: float) -> str:
     if digits > 6:
         return f"{value:.3g} ± {half:.2g}"
     return f"{value:,.{digits}f} ± {half:,.{digits}f}"
+
+
+def pages(items: Sequence[Any], most: int) -> list[Sequence[Any]]:
+    """Cut items into the fewest pages of at most `most`, about equally full."""
+    size = math.ceil(len(items) / math.ceil(len(items) / most))
+    return [items[start : start + size] for start in range(0, len(items), size)]
 
 
 def text_table(cells: pd.DataFrame) -> Table:

@@ -14,13 +14,13 @@ from fisher_gym.core.errors import unknown
 from fisher_gym.core.problem import Problem
 from fisher_gym.core.registry import FISHER
 from fisher_gym.core.words import counted, spaced
-from fisher_gym.evaluation.display import plus_minus
+from fisher_gym.evaluation.display import pages, plus_minus
 from fisher_gym.evaluation.intervals import Estimate, mean_interval
 from fisher_gym.evaluation.result import Comparison, Result, stacked
 from fisher_gym.fisher.suite import SUITE
 
 BLOCKS = 10
-_POLICIES_ACROSS = 5
+_POLICIES_ACROSS = 6
 
 
 @dataclass(eq=False, repr=False)
@@ -82,14 +82,16 @@ class Standings(Result):
 
     def score(self, policy: str, markets: Iterable[str] | None = None) -> Estimate:
         """Return the mean over markets of `1 − shortfall / the reference's shortfall`."""
-        terms = []
-        for name in self._chosen(markets):
+        terms, names = [], self._chosen(markets)
+        if not names:
+            raise ValueError("There is no scored market to average over.")
+        for name in names:
             if policy not in self.comparisons[name].scores:
                 raise ValueError(f"{policy!r} has no score on {name}. Leave that market out.")
             ratios, reference = self._ratios(policy, name), self.reference[name]
             # The reference is measured too, on the same buyers; this is the ratio's first order.
             terms.append(1 - ratios + ratios.mean() * (reference / reference.mean() - 1))
-        return mean_interval(np.mean(terms, axis=0))
+        return mean_interval(np.mean(terms, axis=0).round(12) + 0.0)  # the reference gets just 0
 
     def score_matrix(self, markets: Iterable[str] | None = None) -> dict[str, Floats]:
         """Return rliable's runs × markets matrix of each policy that ran on all these markets.
@@ -134,8 +136,7 @@ class Standings(Result):
             for label, *score, wins, ran in self.overall.to_numpy()
         ]
         tables = [pd.DataFrame(overall, labels, ["policy", "mean score", "wins", "markets"])]
-        for start in range(0, len(labels), _POLICIES_ACROSS):
-            some = labels[start : start + _POLICIES_ACROSS]
+        for some in pages(labels, _POLICIES_ACROSS):
             rows = [[name, *(self.cell(label, name) for label in some)] for name in self.markets]
             tables.append(pd.DataFrame(rows, columns=[f"{spaced(by)} on", *some]))
         return tables

@@ -68,6 +68,9 @@ def plane(table: pd.DataFrame, frontiers: Mapping[str, Any], lineup: Lineup) -> 
             near = np.clip([low, high, *traced], low - (high - low) / 4, high + (high - low) / 2)
             margin = np.ptp(near) / 25 or 1
             axes.set(**{f"{which}lim": (near.min() - margin, near.max() + margin)})
+        else:
+            away = ", linear near zero" * (getattr(axes, f"get_{which}scale")() == "symlog")
+            axes.set(**{f"{which}label": f"{name} (log scale{away})"})
     lineup.legend(figure, lines=False)
     return figure
 
@@ -92,11 +95,17 @@ def ranks(table: pd.DataFrame, lineup: Lineup, own: float) -> Figure:
 
 def paths(episodes: Mapping[str, Paths], problem: Problem) -> Figure:
     """Return a row of panels per policy, and a column per series of the problem."""
-    titles = list(next(iter(episodes.values()))[1])
+    first = next(iter(episodes.values()))[1]
     figure = Figure((WIDTH, 0.9 + 1.15 * len(episodes)))
-    grid = figure.subplots(len(episodes), len(titles), sharex=True, sharey="col", squeeze=False)
-    for row, (label, (steps, series)) in zip(grid, episodes.items(), strict=True):
-        for axes, values in zip(row, series.values(), strict=True):
+    grid = figure.subplots(len(episodes), len(first), sharex=True, squeeze=False)
+    for column, title in zip(grid.T, first, strict=True):
+        drawn = [(steps, series[title]) for steps, series in episodes.values()]
+        sizes = [np.abs(y[np.isfinite(y)]).max(initial=0) for _, y in drawn]
+        # Policies share a scale, but for one that strays so far that it would flatten the rest.
+        alike = np.less_equal(sizes, 10 * np.median(sizes))
+        for axes in column[alike][1:]:
+            axes.sharey(column[alike][0])
+        for axes, (steps, values) in zip(column, drawn, strict=True):
             lines = drawing.bundle(values.shape[1])
             lines.set_segments(drawing.curves(steps, values, problem.n))
             lines.set(rasterized=values.shape[1] > len(drawing.COLOURS))
@@ -104,36 +113,40 @@ def paths(episodes: Mapping[str, Paths], problem: Problem) -> Figure:
             if len(steps) == 1:
                 axes.scatter(steps.repeat(values.size), values[0], 9, lines.get_colors())
             axes.autoscale_view()
-        row[0].set_title(drawing.lettering(label, 60), loc="left", pad=3)
-    for axes, title in zip(grid[-1], titles, strict=True):
-        values = np.concatenate([series[title].ravel() for _, series in episodes.values()])
-        _scale(axes, "y", values, most=4, around_zero=False)
-        axes.set(xlim=(0, problem.n), xlabel=f"{step_noun(problem)}s")
-        axes.xaxis.set_major_locator(ticker.MaxNLocator(2 if problem.n > 9999 else 4, integer=True))
-        drawing.plain_ticks(axes.xaxis)
-    for row in grid:
-        for axes, title in zip(row, titles, strict=True):
             axes.set_ylabel(title, size="small")
-    drawing.name_legend(figure, problem.names, series.values())
+        for group in [np.flatnonzero(alike), *np.argwhere(~alike)]:
+            values = np.concatenate([drawn[i][1].ravel() for i in group])
+            _scale(column[group[0]], "y", values, most=4, around_zero=False)
+        column[-1].set(xlim=(0, problem.n), xlabel=f"{step_noun(problem)}s")
+    for axes, label in zip(grid[:, 0], episodes, strict=True):
+        axes.set_title(drawing.lettering(label, 60), loc="left", pad=3)
+    axes.xaxis.set_major_locator(ticker.MaxNLocator(4, steps=[1, 2, 2.5, 5, 10], integer=True))
+    drawing.plain_ticks(axes.xaxis, most=3)
+    drawing.name_legend(figure, problem.names, first.values())
     return figure
 
 
 def growth(table: pd.DataFrame, scores: Sequence[str], lineup: Lineup, problem: Problem) -> Figure:
-    """Return a panel per score against the horizon, both on log scales where they can be."""
+    """Return a log-log panel per score, with the points that are clearly above zero."""
     figure = Figure((WIDTH, 2.9))
     grid = figure.subplots(1, len(scores), squeeze=False)[0]
     horizons = np.unique(table[problem.horizon_keyword])
     for axes, name in zip(grid, scores, strict=True):
+        ends = table[[name, f"{name}_low", f"{name}_high"]]
+        positive = ends.min(axis=1) > 1e-9 * ends[name].abs().max()
+        # A panel with no such point shows all of them, on a linear scale.
+        ends = ends.where(positive, axis=0) if positive.any() else ends
         for label in lineup.labels:
-            rows, look = table[table["policy"] == label], lineup.look(label)
-            axes.plot(horizons, rows[name], **look, markersize=4)
-            axes.vlines(horizons, rows[f"{name}_low"], rows[f"{name}_high"], look["color"], lw=0.8)
+            (value, low, high), look = ends[table["policy"] == label].T.values, lineup.look(label)
+            axes.plot(horizons, value, **look, markersize=4)
+            axes.plot([horizons, horizons], [low, high], color=look["color"], lw=0.8)
         axes.set(title=spaced(name), xlabel=f"{step_noun(problem)}s", xscale="log")
-        drawing.plain_ticks(axes.xaxis)
-        named = np.unique(np.linspace(0, len(horizons) - 1, 3).round().astype(int))
-        axes.set_xticks(horizons[named])
+        axes.set_xlim(horizons[0] / 1.2, horizons[-1] * 1.2)
+        drawing.plain_ticks(axes.xaxis, most=3)
+        middle = horizons[np.abs(np.log(horizons) - np.log(horizons[[0, -1]]).mean()).argmin()]
+        axes.set_xticks(np.unique([horizons[0], middle, horizons[-1]]))
         axes.set_xticks(horizons, minor=True)
-        _scale(axes, "y", table[name], span=1)
+        _scale(axes, "y", ends[name], span=0 if positive.any() else np.inf)
     lineup.legend(figure, lines=True)
     return figure
 
@@ -151,7 +164,7 @@ def _scale(
         if values.min() > 1e-6 * sizes.max():
             set_scale("log")
         elif around_zero:
-            near = 10 ** np.floor(np.log10(max(np.quantile(sizes, 0.25), 1e-4 * sizes.max())))
+            near = 10 ** np.floor(np.log10(max(np.median(sizes), 1e-4 * sizes.max())))
             set_scale("symlog", linthresh=near, linscale=0.6)
         axes.autoscale_view()
     drawing.plain_ticks(axis, most)

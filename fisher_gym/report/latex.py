@@ -19,9 +19,13 @@ _SPECIAL = {
     "`": r"\textasciigrave{}",
     "±": r"$\pm$",
 }
+_FIT = r"""% With graphicx, a table that is too wide shrinks to fit the line.
+\providecommand{\fgfit}[1]{%
+  \ifdefined\resizebox\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{#1}\else#1\fi}%
+"""
 _LETTER = r"""% pdfLaTeX stops at a letter that it has no font for, so it gets that letter's code.
 \providecommand{\fgletter}[2]{%
-  \ifdefined\Umathcode#1\else\ifcsname u8:\detokenize{#1}\endcsname#1\else{[}U+#2{]}\fi\fi}
+  \ifdefined\Umathcode#1\else\ifcsname u8:\detokenize{#1}\endcsname#1\else{[}U+#2{]}\fi\fi}%
 """
 
 
@@ -39,7 +43,7 @@ def tabular(table: Table, caption: list[str]) -> str:
     )
     needs = r"Needs \usepackage{booktabs} and, under pdfLaTeX, \usepackage[T1]{fontenc}."
     comments = "".join(f"% {printable(line)}\n" for line in [*caption, needs])
-    return comments + _LETTER * (r"\fgletter" in body) + body + "\n"
+    return comments + _LETTER * (r"\fgletter" in body) + _FIT + f"\\fgfit{{%\n{body}}}\n"
 
 
 def _text(cell: str) -> str:

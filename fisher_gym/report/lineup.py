@@ -10,7 +10,7 @@ from fisher_gym.core import drawing
 from fisher_gym.core.problem import Problem
 from fisher_gym.evaluation.recipes import Family, family, is_tuned
 
-_MARKERS = "osD^vP<X>ph"
+_MARKERS = "osD^vP<X>p*"
 
 
 class Lineup:

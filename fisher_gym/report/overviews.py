@@ -5,10 +5,11 @@ from collections.abc import Iterator
 import pandas as pd
 
 from fisher_gym.core.words import spaced
+from fisher_gym.evaluation.display import pages
 from fisher_gym.evaluation.growth import Growth
 from fisher_gym.evaluation.standings import BLOCKS, Standings
 from fisher_gym.report import figures
-from fisher_gym.report.document import Section, Table
+from fisher_gym.report.document import BOLD, Section, Table, leaders, numbered
 from fisher_gym.report.lineup import Lineup
 from fisher_gym.report.policies import policy_sections
 
@@ -20,7 +21,8 @@ def growth_sections(result: Growth) -> Iterator[Section]:
     lineup = Lineup(result.longest.ranking, result.longest.given, result.problem)
     scores, slopes = (cells.loc[lineup.labels] for cells in result.summaries())
     growth = {"growth": figures.growth(result.table, result.fitted, lineup, result.problem)}
-    yield Section("Slopes", result.notes(), [Table(slopes)], growth)
+    omitted = "A log-log panel leaves out the points that are not clearly above zero."
+    yield Section("Slopes", [*result.notes(), omitted], [Table(slopes)], growth)
     text = "Episode i starts with the same arrivals at every horizon; the slopes allow for that."
     yield Section("Scores", [text], [Table(scores)])
     yield from policy_sections({f"{n:,}": c for n, c in result.comparisons.items()}, lineup)
@@ -36,21 +38,16 @@ def suite_sections(result: Standings) -> Iterator[Section]:
         (labels.index(label), j)
         for j, name in enumerate(result.markets, 1)
         if name in tables
-        for label in tables[name].query("rank == 1 or behind_low <= 0").index
+        for label in leaders(tables[name])
     }
     faint = {(i, j) for i, row in enumerate(rows) for j, cell in enumerate(row) if cell == "n/a"}
     main = Table(pd.DataFrame(rows, columns=["policy", *result.markets]), (0,), strong, faint)
     panels = [(name, table[[by, f"{by}_low", f"{by}_high"]]) for name, table in tables.items()]
     size = _PANELS_ACROSS * max(_LINES_PER_FIGURE // (len(labels) + 3), 1)
-    pages = [dict(panels[start : start + size]) for start in range(0, len(panels), size)]
-    drawn = {
-        "markets" + f"-{i}" * (len(pages) > 1): figures.dots(page, lineup, _PANELS_ACROSS)
-        for i, page in enumerate(pages, 1)
-    }
-    text = (
-        f"Each policy's {spaced(by)}, with its 95% interval. Lower is better. Bold marks the best "
-        "on a market, and any that cannot be told from it."
-    )
+    sheets = [figures.dots(dict(page), lineup, _PANELS_ACROSS) for page in pages(panels, size)]
+    drawn = numbered("markets", sheets)
+    text = f"Each policy's {spaced(by)}, with its 95% interval. Lower is better. {BOLD}"
+    main = main.transposed("market") if len(labels) < len(result.markets) else main
     yield Section("By market", [text], [main], drawn)
 
     means = result.overall[["score", "score_low", "score_high"]].dropna()

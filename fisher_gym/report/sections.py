@@ -2,18 +2,17 @@
 
 from collections.abc import Iterator
 
-import numpy as np
 import pandas as pd
 
 from fisher_gym.core.viewer import History
 from fisher_gym.core.words import counted, spaced
 from fisher_gym.evaluation import sweeps
-from fisher_gym.evaluation.display import plus_minus
+from fisher_gym.evaluation.display import pages, plus_minus
 from fisher_gym.evaluation.result import Comparison, reported
 from fisher_gym.evaluation.rollout import Episodes, play
 from fisher_gym.fisher.problem import FisherProblem
 from fisher_gym.report import figures
-from fisher_gym.report.document import Section, Table
+from fisher_gym.report.document import BOLD, Section, Table, leaders, numbered
 from fisher_gym.report.lineup import Lineup
 from fisher_gym.report.policies import policy_sections
 
@@ -45,7 +44,6 @@ def comparison_sections(result: Comparison) -> Iterator[Section]:
 def _ranking(result: Comparison, lineup: Lineup) -> Section:
     table, cells = result.table.loc[lineup.labels], result.summaries()[0].loc[lineup.labels]
     cells.insert(1, "rank", table["rank"].astype(str))
-    cells.insert(2, "knows", table["knows"])
     names = {spaced(name): name for name in reported(result.problem)}
     for name, values in result.scores[lineup.labels[0]].values.items():
         if values.dtype == bool:
@@ -54,12 +52,13 @@ def _ranking(result: Comparison, lineup: Lineup) -> Section:
             names[f"P({spaced(name)})"] = name
             cells = cells.drop(columns=spaced(name), errors="ignore")
             cells[f"P({spaced(name)})"] = ["{:.3f} [{:.3f}, {:.3f}]".format(*row) for row in ends]
+    cells["knows"] = table["knows"]
     panels = {title: table[[name, f"{name}_low", f"{name}_high"]] for title, name in names.items()}
-    level = (table["rank"] == 1) | (table["behind_low"] <= 0)
+    strong = {(lineup.labels.index(label), 2) for label in leaders(result.table)}
     first, *more = result.notes()
-    text = [f"{first} Bold marks the best, and any that cannot be told from it.", *more]
+    text = [f"{first} {BOLD}", *more]
     text += [_FISHER_SCORES] * isinstance(result.problem, FisherProblem)
-    main = Table(cells, words=(0, 2), strong={(int(i), 3) for i in np.flatnonzero(level)})
+    main = Table(cells, words=(0, cells.shape[1] - 1), strong=strong)
     return Section("Ranking", text, [main], {"ranking": figures.dots(panels, lineup)})
 
 
@@ -110,8 +109,7 @@ def _penalties(result: Comparison, lineup: Lineup, own: float) -> Section:
         rows = group.set_index("policy").loc[lineup.labels]
         ends = rows[["shortfall", "shortfall_low", "shortfall_high"]].to_numpy()
         cells[f"penalty {penalty!r}".removesuffix(".0")] = [plus_minus(*row) for row in ends]
-        level = (rows["rank"] == 1) | (rows["behind_low"] <= 0)
-        strong |= {(int(i), j) for i in np.flatnonzero(level)}
+        strong |= {(lineup.labels.index(label), j) for label in leaders(group)}
     text = (
         f"The shortfall of the same play, made at penalty {own:g}, when its overuse is charged at "
         "another rate. No policy is run or tuned again, so this shows how far the ranking rests on "
@@ -133,13 +131,9 @@ def _paths(result: Comparison, lineup: Lineup) -> Section:
             history.record(simulator.observation, simulator.frame)
         assert history is not None
         episodes[label], stride = history.paths(0), history.stride
-    pages = np.array_split(np.arange(len(episodes)), -(-len(episodes) // _PATHS_PER_FIGURE))
-    drawn = {
-        "paths" + f"-{i}" * (len(pages) > 1): figures.paths(
-            {lineup.labels[k]: episodes[lineup.labels[k]] for k in page}, problem
-        )
-        for i, page in enumerate(pages, 1)
-    }
+    groups = pages(list(episodes.items()), _PATHS_PER_FIGURE)
+    drawn = numbered("paths", [figures.paths(dict(group), problem) for group in groups])
     text = "The first episode, which brings every policy the same arrivals."
+    text += " Each line is a good." * isinstance(problem, FisherProblem)
     text += f" It is sampled every {stride:,} steps or more." * (stride > 1)
     return Section("Paths", [text], [], drawn)
