@@ -1,5 +1,6 @@
 """The Gymnasium env: a simulator with one row."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import gymnasium as gym
@@ -9,12 +10,13 @@ from fisher_gym.core.arrays import Floats
 from fisher_gym.core.errors import unknown
 from fisher_gym.core.problem import Problem
 from fisher_gym.core.registry import FISHER, make_problem
-from fisher_gym.core.simulator import checked_actions, episode_option
+from fisher_gym.core.simulator import Simulator, checked_actions, episode_option
 from fisher_gym.core.streams import seed_word
 
 if TYPE_CHECKING:
     from fisher_gym.core.viewer import Viewer
 
+Step = Callable[[Simulator, Floats], tuple[Any, float]]
 METADATA: dict[str, Any] = {"render_modes": ["human", "rgb_array", "ansi"], "render_fps": 20}
 
 
@@ -71,20 +73,22 @@ class ProblemEnv(gym.Env[Floats, Any]):
 
     def step(self, action: Any) -> tuple[Floats, float, bool, bool, dict[str, Any]]:
         """Apply one action. A bad one raises `ValueError` and changes nothing."""
-        action = checked_actions(action, self._action_shape)
-        reward, ended, info = self.advance(action[None] if action.ndim else action[None, None])
-        return self.simulator.observation[0].copy(), reward, ended, False, info
-
-    def advance(self, actions: Floats) -> tuple[float, bool, dict[str, Any]]:
-        """Return the reward, end and `info` of a step, given the simulator's own row of actions."""
-        simulator = self.simulator
+        action, simulator = checked_actions(action, self._action_shape), self.simulator
         if not self._running:
-            cause = "The episode has ended" if simulator.observation.any() else "No episode began"
-            raise gym.error.ResetNeeded(f"{cause}. Call reset() before step().")
-        ended = simulator.step(actions) > 0
+            raise self._stopped()
+        ended = simulator.step(action[None] if action.ndim else action[None, None]) > 0
         self._running = not ended
         frame = simulator.frame[0]
-        return frame.item(0), ended, self._info(frame)
+        return simulator.observation[0].copy(), frame.item(0), ended, False, self._info(frame)
+
+    def step_by(self, step: Step, action: Floats) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        """Apply a checked action through `step`, which returns the observation and the reward."""
+        if not self._running:
+            raise self._stopped()
+        observation, reward = step(self.simulator, action)
+        ended = self.simulator.done.item()
+        self._running = not ended
+        return observation, reward, ended, False, self._info(self.simulator.frame[0])
 
     def render(self) -> Any:
         """Draw the episode so far, in the env's `render_mode`."""
@@ -94,6 +98,10 @@ class ProblemEnv(gym.Env[Floats, Any]):
         """Close the window, if there is one."""
         if self._viewer:
             self._viewer.close()
+
+    def _stopped(self) -> Exception:
+        cause = "The episode has ended" if self.simulator.observation.any() else "No episode began"
+        return gym.error.ResetNeeded(f"{cause}. Call reset() before step().")
 
     def _info(self, frame: Floats) -> dict[str, Any]:
         if self._viewer is not None:

@@ -37,3 +37,9 @@ class Scaling(ABC):
     def bonus(self, simulator: Simulator) -> Floats:
         """Return the shaping term of the step just taken: 0 for a row that has just been reset."""
         return np.zeros(len(simulator.done))
+
+    def step(self, simulator: Simulator, action: Floats) -> tuple[NDArray[np.float32], float]:
+        """Step a simulator of one row through all three transforms: a problem may fuse them."""
+        simulator.step(self.act(action[None], simulator.observation))
+        reward = simulator.frame.item(0) + self.bonus(simulator).item()
+        return self.observe(simulator.observation)[0], self.factor * reward

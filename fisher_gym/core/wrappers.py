@@ -86,11 +86,9 @@ class Scaled(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
         """Step the env through the transforms."""
         transforms = self._transforms
         if self._direct is not None:
-            scaling, simulator = transforms.scaling, transforms.simulator
-            plain = scaling.act(checked_actions(action, self._shape)[None], simulator.observation)
-            reward, ended, info = self._direct.advance(plain)
-            reward = scaling.factor * (reward + scaling.bonus(simulator).item())
-            return scaling.observe(simulator.observation)[0], reward, ended, False, info
+            return self._direct.step_by(
+                transforms.scaling.step, checked_actions(action, self._shape)
+            )
         observation, reward, ended, cut, info = self.env.step(transforms.act(action, self._shape))
         if transforms.shape_reward:
             reward = transforms.reward(reward).item()

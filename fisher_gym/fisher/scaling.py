@@ -15,17 +15,19 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
-from fisher_gym.core.arrays import Floats
+from fisher_gym.core.arrays import Bools, Floats, Keys
 from fisher_gym.core.compiled import lean_kernel
 from fisher_gym.core.scaling import Scaling
+from fisher_gym.core.simulator import REFUSED
 from fisher_gym.fisher.demand import Rules, demand
-from fisher_gym.fisher.dynamics import PURCHASE, Queue, packed, uint
+from fisher_gym.fisher.dynamics import PURCHASE, REWARD, Queue, linear_step, packed, uint
 from fisher_gym.fisher.utility import LINEAR
 
 if TYPE_CHECKING:
     from fisher_gym.fisher.problem import FisherProblem
 
 Features = NDArray[np.float32]
+_FLOAT32 = np.dtype(np.float32)
 SPAN = math.log(5)  # an action of ±1 multiplies or divides pacing's price by 5
 BOUND = 4.0  # on every feature
 _D, _R, _CEILING, _STATIC, _NUMBERS = range(-5, 0)  # rows that follow the dynamics' constants
@@ -77,6 +79,12 @@ class FisherScaling(Scaling):
         else:
             _bundle_bonuses(*arrays, out, np.empty(self._m))
         return out
+
+    def step(self, simulator: Any, action: Floats) -> tuple[Features, float]:
+        if not simulator.one_good:
+            return super().step(simulator, action)
+        features = np.empty(self._width, _FLOAT32)
+        return features, simulator.step_through(_step, self._constants, action, features)
 
     def _misfit(self, observation: Floats, more: str = "") -> ValueError:
         return ValueError(
@@ -189,3 +197,25 @@ def _bundle_bonuses(
             x[j] = 0.0
         log_u = demand(soft, buyer[0], buyer[1:], p, state[row], constants[_D], x, uint(0), 0)
         out[row] = _bonus(constants, state, frame, row, buyer[0], log_u)
+
+
+@lean_kernel
+def _step(
+    constants: Floats,
+    table: Floats,
+    queue: Queue,
+    keys: Keys,
+    state: Floats,
+    done: Bools,
+    action: Floats,
+    frame: Floats,
+    features: Features,
+) -> float:
+    """All of a single env's step in one call, since four calls cost more than their work."""
+    prices = frame[:, PURCHASE + len(action) : PURCHASE + 2 * len(action)]
+    _act(constants, action[None, :], state, prices)
+    if linear_step(constants, table, queue, keys, state, done, prices, frame) == REFUSED:
+        return np.nan
+    _observe(constants, state, features[None, :])
+    bonus = _linear_bonus(constants, table, queue, state, frame, uint(0))
+    return 1 / constants[_NUMBERS, 1] * (frame[0, REWARD] + bonus)

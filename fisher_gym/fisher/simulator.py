@@ -1,6 +1,6 @@
 """The simulator of the Fisher market."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -22,7 +22,7 @@ class FisherSimulator(Simulator):
         s = problem.constants
         self.queue = BuyerQueue(problem.arrivals, s.n, len(self.done))
         self._constants, self._first = packed(s), np.append(s.c, 0.0)
-        self._one_good = s.rules.rho == LINEAR and not (s.rules.hard or s.rules.whole)
+        self.one_good = s.rules.rho == LINEAR and not (s.rules.hard or s.rules.whole)
         self._queued = 0
 
     def _start(self, rows: Ints) -> None:
@@ -34,8 +34,22 @@ class FisherSimulator(Simulator):
         queue, state = self.queue, self.observation
         if not self._queued:
             self._queued = queue.fill(self.keys, state[:, -1], self.done)
-        ended = (linear_step if self._one_good else bundle_step)(
+        ended = (linear_step if self.one_good else bundle_step)(
             self._constants, queue.table, queue.index, self.keys, state, self.done, actions, frame
         )
         self._queued -= ended != REFUSED
         return ended
+
+    def step_through(self, kernel: Any, constants: Floats, action: Floats, out: Any) -> float:
+        """Step one row by a kernel that wraps `linear_step`, and returns NaN if that refuses."""
+        queue, state, frame = self.queue, self.observation, np.empty(self._frame_shape)
+        if not self._queued:
+            self._queued = queue.fill(self.keys, state[:, -1], self.done)
+        result = kernel(
+            constants, queue.table, queue.index, self.keys, state, self.done, action, frame, out
+        )
+        if result != result:
+            raise ValueError(f"{self._refusal(action[None])} The episode is as it was.")
+        self.frame = frame
+        self._queued -= 1
+        return result

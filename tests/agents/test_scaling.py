@@ -91,7 +91,8 @@ def test_features_by_hand():
 
 def test_units_do_not_matter():
     units = np.array([1e-4, 1, 30, 1e5, 7])
-    other = DEFAULT.replace(
+    other = Market(
+        probabilities=DEFAULT.probabilities,
         supply=DEFAULT.supply * units,
         utilities=DEFAULT.utilities / units,
         budgets=DEFAULT.budgets * 1e3,
@@ -105,7 +106,8 @@ def test_units_do_not_matter():
 
 
 def test_actions_and_features_do_not_depend_on_what_buyers_want():
-    other = make_problem(market=DEFAULT.replace(utilities=DEFAULT.utilities[:, ::-1])).scaling()
+    market = DEFAULT.to_dict() | {"utilities": DEFAULT.utilities[:, ::-1]}
+    other = make_problem(market=market).scaling()
     ours, rng = PROBLEM.scaling(), np.random.default_rng(0)
     observation, actions = rng.uniform(0, 200, (9, 6)), rng.uniform(-1, 1, (9, 5))
     np.testing.assert_array_equal(ours.observe(observation), other.observe(observation))
