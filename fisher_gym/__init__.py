@@ -8,3 +8,7 @@ from fisher_gym.core.registry import register_problem
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
 register_problem("FisherMarket-v0", "fisher_gym.fisher.problem:FisherProblem")
+register_problem("OnlineLP-v0", "fisher_gym.problems.online_lp.problem:OnlineLP")
+register_problem("CouponBudget-v0", "fisher_gym.problems.coupon.problem:CouponBudget")
+register_problem("ElectricityMarket-v0", "fisher_gym.problems.electricity.problem:Electricity")
+register_problem("BanditKnapsack-v0", "fisher_gym.problems.bandit.problem:BanditKnapsack")

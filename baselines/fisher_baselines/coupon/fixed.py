@@ -1,0 +1,37 @@
+"""The slides' rule: solve for the budget's dual beforehand, and hold it."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+
+from fisher_baselines.base import positive
+from fisher_gym.core.arrays import Floats
+from fisher_gym.core.limits import MAX_ROWS, count
+from fisher_gym.core.policy import Policy
+from fisher_gym.core.problem import Info
+from fisher_gym.problems.coupon.knapsack import solve_knapsack
+
+
+class FixedPrice(Policy):
+    """Always the `α` of the knapsack's program on one sample of customers.
+
+    Args:
+        env: The env to price.
+        markup: A multiplier on `α`.
+        sample: The number of customers in the sample, which has its share of the budget.
+        seed: Fixes the sample.
+    """
+
+    applies_to = "CouponBudget-v0"
+    knows = "distribution"
+    parameters: ClassVar = {"markup": (0.7, 1.4)}
+
+    def __init__(self, env: Any, markup: float = 1.0, sample: int = 10_000, seed: int = 0) -> None:
+        super().__init__(env)
+        market, size = self.setting.distribution, count("sample", sample, MAX_ROWS)
+        rows, counts = market.sample(size, count("seed", seed, 1 << 63, least=0))
+        found = solve_knapsack(market.values[rows], market.costs, counts, size * self.setting.d[0])
+        self.alpha = positive("markup", markup) * found.prices
+
+    def price(self, observation: Floats, info: Info) -> Floats:
+        return np.tile(self.alpha, (len(observation), 1))

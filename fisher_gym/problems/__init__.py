@@ -1,0 +1,1 @@
+"""The online allocation problems beside the Fisher market, a package each."""

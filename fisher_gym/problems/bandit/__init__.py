@@ -1,0 +1,1 @@
+"""Bandits with knapsacks: arms with unknown rewards that use up resources."""

@@ -1,0 +1,102 @@
+"""The arms of a bandit, their presets, and the table that holds them."""
+
+import re
+from typing import Any
+
+import numpy as np
+
+from fisher_gym.core.limits import count, flag
+from fisher_gym.fisher.validation import checked_amounts
+from fisher_gym.problems.instance import Fields, Instance, checked, labels
+
+MAX_ARMS, MAX_COLUMNS = 2_000, 100
+
+
+def _default() -> Fields:
+    """The arm with the best reward is the first to run the stock down."""
+    return {
+        "rewards": [0.9, 0.7, 0.6, 0.5, 0.3, 0.2],
+        "consumption": [[0.9, 0.8], [0.5, 0.1], [0.1, 0.6], [0.6, 0.6], [0.4, 0.3], [0.1, 0.5]],
+        "supply": [0.25, 0.25],
+        "shuffle": True,
+    }
+
+
+def _separated() -> Fields:
+    """Gaps so wide that the optimal arms can be proved so within a few thousand pulls."""
+    rewards, consumption = [1.0, 0.4, 0.05], [0.9, 0.05, 0.9]
+    return {"rewards": rewards, "consumption": consumption, "supply": 0.55, "shuffle": True}
+
+
+def _parties() -> Fields:
+    """The arms that give the most in all give the third party almost nothing."""
+    return _default() | {
+        "rewards": [
+            [0.9, 0.8, 0.1],
+            [0.9, 0.2, 0.0],
+            [0.2, 0.9, 0.0],
+            [0.3, 0.3, 0.3],
+            [0.0, 0.1, 0.7],
+            [0.1, 0.0, 0.4],
+        ],
+        "weights": [2.0, 1.0, 1.0],
+    }
+
+
+class Arms(Instance):
+    """Each arm's chance of paying each party a unit, and of using a unit of each resource."""
+
+    presets = {"default": _default, "separated": _separated, "parties": _parties}  # noqa: RUF012
+
+    def __init__(
+        self,
+        rewards: Any,
+        consumption: Any,
+        supply: Any = None,
+        weights: Any = 1.0,
+        shuffle: bool = False,
+        arms: Any = None,
+        parties: Any = None,
+        resources: Any = None,
+        name: str = "arms",
+    ) -> None:
+        self.name, self.shuffle = str(name), flag("shuffle", shuffle)
+        self.rewards = checked("rewards", rewards, (None, None), most=1)
+        size, p = self.rewards.shape
+        self.consumption = checked("consumption", consumption, (size, None), most=1)
+        m = self.consumption.shape[1]
+        count("The number of arms", size, MAX_ARMS)
+        count("The number of parties and resources", p + m, MAX_COLUMNS)
+        self.arms, self.parties = labels("arm", arms, size), labels("party", parties, p)
+        self.resources = labels("resource", resources, m)
+        self.weights = checked_amounts("weights", weights, p, "party", self.parties).copy()
+        self.supply = supply
+        if supply is not None:
+            self.supply = checked_amounts("supply", supply, m, "resource", self.resources).copy()
+        if not self.rewards.any():
+            raise ValueError("Every reward is 0. Give some arm a positive one.")
+
+    @classmethod
+    def table_fields(cls, source: Any) -> Fields:
+        from fisher_gym.core.tables import read_table
+        from fisher_gym.fisher.market_table import check_lookalikes
+
+        table = read_table(source, numeric=["reward"])
+        check_lookalikes(table, list(range(len(table.columns))))
+        if (first := table.find("arm", "arms")) is not None:
+            raise ValueError(f"{table.place(column=first)} numbers the arms. Head it 'id'.")
+        table.require((table.values >= 0) & (table.values <= 1), "Give a chance from 0 to 1.")
+        found = [re.fullmatch(r"rewards?(?:[ _:]+(.+))?", name, re.I) for name in table.columns]
+        paying, names = np.array([bool(match) for match in found]), np.array(table.columns)
+        if paying.all() or not paying.any():
+            raise ValueError(
+                f"{table.place()} needs a column named 'reward' (or 'reward NAME' for each "
+                "party), and a column for each resource."
+            )
+        return {
+            "rewards": table.values[:, paying],
+            "consumption": table.values[:, ~paying],
+            "arms": table.rows,
+            "parties": [match[1] or match[0] for match in found if match],
+            "resources": names[~paying].tolist(),
+        }

@@ -1,0 +1,110 @@
+"""The dynamics: an arm is pulled, and pays and consumes whole units by chance."""
+
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from fisher_gym.core.arrays import Bools, Floats, Ints, Keys
+from fisher_gym.core.compiled import lean_kernel
+from fisher_gym.core.simulator import REFUSED, Simulator
+from fisher_gym.core.streams import uniform
+
+if TYPE_CHECKING:
+    from fisher_gym.problems.bandit.problem import BanditKnapsack
+
+_SHUFFLE_LANE = 1000
+
+
+class BanditSimulator(Simulator):
+    """Episodes of a bandit with knapsacks. Each hides which arm an action pulls.
+
+    Attributes:
+        arms: The row of the market behind each action, by episode.
+    """
+
+    def __init__(self, problem: "BanditKnapsack", batch: int, split: str) -> None:
+        super().__init__(problem, batch, split)
+        market, s = problem.market, problem.constants
+        self.arms = np.tile(np.arange(s.arms), (len(self.done), 1))
+        self._fixed = np.hstack([market.rewards, market.consumption]), s.weights, s.geometric, s.n
+        self._first = np.pad(s.c, (0, self.observation.shape[1] - len(s.c)))
+
+    def _start(self, rows: Ints) -> None:
+        self.observation[rows] = self._first
+        if self.problem.market.shuffle:
+            _shuffle(self.keys, self.arms, rows)
+
+    def _advance(self, actions: Floats, frame: Floats) -> int:
+        state = self.keys, self.arms, self.observation, self.done
+        return _step(*self._fixed, *state, actions, frame)
+
+    def _refusal(self, actions: Floats) -> str:
+        idle = self.arms.shape[1]
+        row = int((~np.isin(actions[:, 0], np.arange(idle + 1)) & ~self.done).argmax())
+        where = f" in episode {row} of the batch" if len(actions) > 1 else ""
+        return (
+            f"The action{where} is {actions[row, 0]:g}. Give an arm from 0 to {idle - 1}, or "
+            f"{idle} to idle."
+        )
+
+
+@lean_kernel
+def _shuffle(keys: Keys, arms: Ints, rows: Ints) -> None:
+    for row in rows:
+        for k in range(arms.shape[1]):
+            other = int(uniform(keys[row], k, _SHUFFLE_LANE) * (k + 1))
+            arms[row, k] = arms[row, other]
+            arms[row, other] = k
+
+
+@lean_kernel
+def _step(
+    means: Floats,
+    weights: Floats,
+    geometric: bool,
+    n: int,
+    keys: Keys,
+    arms: Ints,
+    state: Floats,
+    done: Bools,
+    actions: Floats,
+    frame: Floats,
+) -> int:
+    """A frame is the reward, what was drawn (payoffs, then consumption), and its means."""
+    idle, bad = arms.shape[1], 0
+    for row in range(len(state)):
+        action = actions[row, 0]
+        bad += ~done[row] & ~((action >= 0) & (action <= idle) & (action == np.floor(action)))
+    if bad:
+        return REFUSED
+    u = np.uint64  # unsigned indices spare a test for negative ones
+    one, p, width, clock = u(1), u(len(weights)), u(means.shape[1]), u(state.shape[1] - 1)
+    m, ended = width - p, 0
+    for row in range(u(len(state))):
+        t, out = int(state[row, clock]), False
+        if done[row] or actions[row, 0] == idle:
+            for i in range(u(frame.shape[1])):
+                frame[row, i] = 0.0
+            if done[row]:
+                continue
+        else:
+            action = u(actions[row, 0])
+            arm, tally, reward = u(arms[row, action]), width + action * (width + one), 0.0
+            state[row, tally] += 1
+            for i in range(width):
+                mean = frame[row, one + width + i] = means[arm, i]
+                drawn = frame[row, one + i] = 1.0 * (uniform(keys[row], t, int(i)) < mean)
+                state[row, tally + one + i] += drawn
+                if i < p:
+                    gain = math.log1p(drawn / (1 + state[row, m + i])) if geometric else drawn
+                    reward += weights[i] * gain
+                    state[row, m + i] += drawn
+                else:
+                    state[row, i - p] -= drawn
+                    out |= state[row, i - p] == 0
+            frame[row, 0] = reward
+        state[row, clock] = t + 1
+        done[row] = out | (t + 1 == n)
+        ended += done[row]
+    return ended

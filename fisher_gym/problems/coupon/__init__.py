@@ -1,0 +1,1 @@
+"""Coupon allocation: one budget, and several coupons that each customer may get."""

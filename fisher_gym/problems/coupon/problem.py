@@ -1,0 +1,102 @@
+"""The coupon budget: its market, its keywords and its offline program."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+
+from fisher_gym.core.arrays import Floats, Ints
+from fisher_gym.fisher.validation import checked_amounts
+from fisher_gym.problems.coupon.knapsack import solve_knapsack
+from fisher_gym.problems.coupon.presets import PRESETS
+from fisher_gym.problems.instance import Fields, checked, labels
+from fisher_gym.problems.packing import Packing
+from fisher_gym.problems.stock.market import StockMarket, read_rows
+from fisher_gym.problems.stock.problem import StockProblem
+
+
+class Customers(StockMarket):
+    """Each coupon's cost and its value by customer, and a budget as `supply` or `capacity`."""
+
+    presets = PRESETS
+    resources = ("budget",)
+
+    def __init__(
+        self,
+        values: Any,
+        costs: Any = None,
+        supply: Any = None,
+        capacity: Any = None,
+        probabilities: Any = None,
+        counts: Any = None,
+        coupons: Any = None,
+        name: str = "customers",
+    ) -> None:
+        self.name, self.values = str(name), checked("values", values, (None, None))
+        self.coupons = labels("coupon", coupons, self.values.shape[1])
+        if costs is None:
+            raise ValueError(
+                "The coupons have no costs. Pass costs, as in --set costs=[1,2,5], or add a row "
+                "named 'cost' to the table."
+            )
+        self.costs = checked_amounts("costs", costs, len(self.coupons), "coupon", self.coupons)
+        self.costs = self.costs.copy()
+        self.bundles = np.broadcast_to(self.costs[:, None], (*self.values.shape, 1))
+        self._stock(supply, capacity, probabilities, counts)
+
+    @classmethod
+    def table_fields(cls, source: Any) -> Fields:
+        table, fields = read_rows(source, ["budget"], "cost", "costs")
+        if table.find("budget", "cost", "costs") is not None:
+            raise ValueError(
+                f"{table.place()}: a column of budgets or costs would be read as a coupon. Give "
+                "the costs in a row named 'cost', and the budget as the capacity (--capacity)."
+            )
+        if "cost" in fields:
+            fields["costs"] = fields.pop("cost")
+        return fields | {"values": table.values, "coupons": table.columns}
+
+
+class CouponBudget(StockProblem):
+    """Each customer gets the affordable coupon with the largest `v_j − α·c_j`, if that is positive.
+
+    Args:
+        market: A preset's name, a table of values, a JSON or TOML file or a plain dict.
+        horizon: The number of customers: by default 200 under `"iid"`, or else every row.
+        capacity: The total budget, in place of the market's.
+        costs: Each coupon's cost, in place of the market's.
+        arrivals: `"iid"` or `"random-order"`. By default, random order for a market that gives a
+            total capacity, and otherwise i.i.d.
+        replay: Serve the market's rows in their recorded order.
+        reveal: Put the `values` and `costs` of the customer just served in `info`.
+    """
+
+    env_id = "CouponBudget-v0"
+    default_policies = ("fixed", "feedback", "resolve", "dual-gradient")
+    told: ClassVar = {
+        "purchases": ("purchase", "prices"),
+        "past buyers": ("purchase", "prices", "values", "costs"),
+    }
+    choice = "coupon"
+    market: Customers
+
+    def __init__(
+        self,
+        market: Any = "default",
+        horizon: int | None = None,
+        capacity: Any = None,
+        costs: Any = None,
+        arrivals: str | None = None,
+        replay: bool = False,
+        reveal: bool = False,
+    ) -> None:
+        customers = Customers.load(market, costs=costs)
+        revealed: dict[str, Any] = dict.fromkeys(("values", "costs"), len(customers.coupons))
+        super().__init__(customers, horizon, capacity, arrivals, replay, revealed, reveal)
+
+    def offline(self, rows: Ints, counts: Floats, capacity: Floats) -> Packing:
+        return solve_knapsack(self.market.values[rows], self.market.costs, counts, capacity[0])
+
+    def solution(self) -> dict[str, Any]:
+        found = super().solution()
+        given = np.reshape(found["x"], self.market.values.shape).sum(axis=0)
+        return found | {"coupons": list(self.market.coupons), "given": given.tolist()}

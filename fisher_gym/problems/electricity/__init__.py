@@ -1,0 +1,1 @@
+"""An electricity market: one price buys power from suppliers whose costs are private."""

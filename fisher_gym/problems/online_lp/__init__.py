@@ -1,0 +1,1 @@
+"""Online linear programming: orders bid for bundles of resources."""

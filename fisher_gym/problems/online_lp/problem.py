@@ -1,0 +1,111 @@
+"""The online linear program: its market, its keywords and its offline program."""
+
+import os
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+
+from fisher_gym.core.arrays import Floats, Ints
+from fisher_gym.problems.instance import Fields, checked, labels
+from fisher_gym.problems.online_lp.presets import PRESETS
+from fisher_gym.problems.packing import Packing, solve_packing
+from fisher_gym.problems.stock.market import StockMarket, read_rows
+from fisher_gym.problems.stock.problem import StockProblem
+
+_STOCK = ("capacity", "supply")  # the rows of a table that are no orders
+
+
+class Orders(StockMarket):
+    """Orders, each a bid for a bundle, and either a `supply` per order or a total `capacity`."""
+
+    presets = PRESETS
+
+    def __init__(
+        self,
+        bids: Any,
+        bundles: Any,
+        supply: Any = None,
+        capacity: Any = None,
+        probabilities: Any = None,
+        counts: Any = None,
+        resources: Any = None,
+        name: str = "orders",
+    ) -> None:
+        self.name, self.bids = str(name), checked("bids", bids, (None,))
+        self.values = self.bids[:, None]
+        self.bundles = checked("bundles", bundles, (len(self.bids), None))[:, None]
+        self.resources = labels("resource", resources, self.bundles.shape[2])
+        self._stock(supply, capacity, probabilities, counts)
+
+    @classmethod
+    def table_fields(cls, source: Any) -> Fields:
+        table, fields = read_rows(source, ["bid"], *_STOCK)
+        if (bid := table.find("bid", "bids")) is None or len(table.columns) < 2:
+            raise ValueError(
+                f"{table.place()} needs a column named 'bid', and a column for each resource."
+            )
+        fields |= {key: np.delete(fields[key], bid) for key in _STOCK if key in fields}
+        return fields | {
+            "bids": table.values[:, bid],
+            "bundles": np.delete(table.values, bid, axis=1),
+            "resources": table.columns[:bid] + table.columns[bid + 1 :],
+        }
+
+    def to_dict(self) -> Fields:
+        return super().to_dict() | {"bundles": self.bundles[:, 0].tolist()}
+
+
+class OnlineLP(StockProblem):
+    """An order is filled if its bid exceeds the posted price of its bundle, and the bundle fits.
+
+    Args:
+        market: A preset's name, a table, an OR-Library file, a JSON or TOML file or a plain dict.
+        horizon: The number of orders: by default 200 under `"iid"`, or else every row.
+        capacity: Each resource's total, in place of the market's.
+        arrivals: `"iid"` or `"random-order"`. By default, random order for a market that gives a
+            total capacity, and otherwise i.i.d.
+        replay: Serve the market's rows in their recorded order.
+        instance: Which problem of an OR-Library file, counting from 0.
+        reveal: Put the `bid` and `bundle` of the order just served in `info`.
+    """
+
+    env_id = "OnlineLP-v0"
+    default_policies = ("one-time", "dynamic", "resolve", "dual-gradient")
+    told: ClassVar = {
+        "purchases": ("purchase", "prices"),
+        "past buyers": ("purchase", "prices", "bid", "bundle"),
+    }
+    choice = "filled"
+
+    def __init__(
+        self,
+        market: Any = "default",
+        horizon: int | None = None,
+        capacity: Any = None,
+        arrivals: str | None = None,
+        replay: bool = False,
+        instance: int | None = None,
+        reveal: bool = False,
+    ) -> None:
+        orders = Orders.load(_unpacked(market, instance))
+        revealed = {"bid": None, "bundle": len(orders.resources)}
+        super().__init__(orders, horizon, capacity, arrivals, replay, revealed, reveal)
+
+    def offline(self, rows: Ints, counts: Floats, capacity: Floats) -> Packing:
+        bids, bundles = self.market.values[rows, 0], self.market.bundles[rows, 0]
+        found = solve_packing(bids, bundles, capacity, counts)
+        return found._replace(x=found.x[:, None])
+
+
+def _unpacked(market: Any, instance: int | None) -> Any:
+    """Return the chosen problem of an OR-Library file, and any other market as it is."""
+    if isinstance(market, str | os.PathLike) and market not in PRESETS and Path(market).is_file():
+        from fisher_gym.problems.online_lp.orlib import is_orlib, orlib_fields
+
+        if is_orlib(Path(market)):
+            return orlib_fields(Path(market), instance)
+    if instance not in (None, 0):
+        Orders.load(market)  # a missing file is the likelier fault
+        raise ValueError("This market is a single instance. Only OR-Library files hold several.")
+    return market

@@ -1,0 +1,45 @@
+"""What a policy that prices stock is told before an episode starts."""
+
+from dataclasses import dataclass, field
+
+from fisher_gym.core.arrays import Floats
+from fisher_gym.core.problem import Info
+from fisher_gym.problems.base import PlainSetting
+from fisher_gym.problems.stock.hull import columns
+from fisher_gym.problems.stock.market import StockMarket
+
+
+@dataclass(frozen=True, eq=False)
+class StockSetting(PlainSetting):
+    """The public constants of an online linear program or a coupon budget.
+
+    Attributes:
+        n: The number of arrivals.
+        m: The number of resources.
+        options: The number of options that an arrival has.
+        c: Each resource's capacity.
+        d: Its supply per arrival, `c/n`.
+        r: Its reference price, at which the mean option just breaks even.
+        low: The lowest price, 0.
+        high: The highest, at which nothing is taken.
+        revealed: The `info` keys of the last arrival's values and bundles.
+        distribution: The market, for a policy that knows it.
+    """
+
+    m: int
+    options: int
+    c: Floats
+    d: Floats
+    r: Floats
+    low: Floats
+    high: Floats
+    revealed: tuple[str, str]
+    distribution: StockMarket | None = field(default=None, compare=False)
+
+    def columns(self, info: Info) -> tuple[Floats, Floats]:
+        """Return the last arrival as `options` columns of the offline program, by episode."""
+        values, bundles = (info[key] for key in self.revealed)
+        return columns(values.reshape(-1, self.options), bundles.reshape(-1, self.options, self.m))
+
+    def infer_info(self, before: Floats, action: Floats, after: Floats) -> Info:
+        return {"prices": action, "purchase": (before - after)[:, :-1]}
