@@ -1,0 +1,122 @@
+"""Solves the equation of `guarded`, `p_j·c_j = S_j(p) + e_j·G_j`, for each episode of a batch."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from fisher_gym.core.arrays import Floats, Ints
+from fisher_gym.core.compiled import kernel, lean_kernel
+
+UNDERFLOW = -300.0  # a log weight whose square is still a normal float
+_STEPS, _BISECTIONS = 40, 12
+
+
+class Demand(NamedTuple):
+    """Type `k` spends on good `j` in proportion to `appeal[j, k]·(anchor_j/p_j)^β`.
+
+    Attributes:
+        appeal: A row per good and a column per type.
+        beta: The sensitivity of spending to prices.
+        anchor: The log prices at which `appeal` was taken.
+        money: What each type is expected to bring per buyer.
+        groups: Where each run of types with one law of budgets starts, and where the last ends.
+        odds: For each run, the share of its money that comes with each of the `budgets`.
+        budgets: A few levels, in rising order.
+        lumpy: Whether a buyer spends all on one good, or some on each.
+    """
+
+    appeal: Floats
+    beta: float
+    anchor: Floats
+    money: Floats
+    groups: Ints
+    odds: Floats
+    budgets: Floats
+    lumpy: bool
+
+
+@kernel
+def _spending(demand: Demand, y: Floats, levels: Floats, squares: Floats) -> None:
+    """Sum money times share by good and budget, and money times squared share by good."""
+    appeal, groups = demand.appeal, demand.groups
+    pull = demand.beta * (demand.anchor - y)
+    pull = np.exp(np.maximum(pull - pull.max(), UNDERFLOW))
+    inverse = np.zeros(appeal.shape[1])
+    for j in range(len(y)):  # not BLAS, whose sums depend on its number of threads
+        for k in range(len(inverse)):
+            inverse[k] += pull[j] * appeal[j, k]
+    inverse = 1 / inverse
+    levels[:] = 0.0
+    for j in range(len(y)):
+        squares[j] = 0.0
+        for g in range(len(groups) - 1):
+            a, b = groups[g], groups[g + 1]
+            spent, square = _moments(pull[j], appeal[j, a:b], inverse[a:b], demand.money[a:b])
+            squares[j] += square
+            for level in range(levels.shape[1]):
+                levels[j, level] += spent * demand.odds[g, level]
+
+
+@lean_kernel
+def _moments(pull: float, appeal: Floats, inverse: Floats, money: Floats) -> tuple[float, float]:
+    first = second = 0.0
+    for k in range(len(money)):
+        share = appeal[k] * inverse[k] * pull
+        first += money[k] * share
+        second += money[k] * share * share
+    return first, second
+
+
+@lean_kernel
+def _guard(future: float, most: float, budgets: Floats, part: float, weights: Floats) -> float:
+    """Return `G = T − S`, where `T = E*[min(λ·c, S/(1 − w/T))]`, given `S` and `λ·c`."""
+    low, high = future, min(most, future + part * budgets[-1])
+    if high <= low:
+        return 0.0
+    for _ in range(_BISECTIONS):
+        worth, excess = (low + high) / 2, 0.0
+        for level in range(len(budgets)):
+            rest = worth - part * budgets[level]
+            after = future * worth / rest if future * worth < most * rest else most
+            excess += weights[level] * (after - worth)
+        low, high = (worth, high) if excess > 0 else (low, worth)
+    return (low + high) / 2 - future
+
+
+@kernel
+def settle(
+    demand: Demand, later: float, stock: Floats, ys: Floats, box: Floats, guard: float, tol: float
+) -> None:
+    """Move each row of log prices `ys` to the solution, with `later` buyers after this one.
+
+    Newton's method, with a Jacobian that is exact along the overall price level and diagonal
+    across it, so that a step costs only types times goods. `box` holds the least price and `λ`.
+    """
+    m, beta = stock.shape[1], max(demand.beta, 0.0)
+    levels, squares = np.empty((m, len(demand.budgets))), np.empty(m)
+    worth, own, gap = np.empty(m), np.empty(m), np.empty(m)
+    least, most, reach = np.log(box[0]), np.log(box[1]), 2 / max(beta, 1.0)
+    for row in range(len(stock)):
+        c, y = stock[row], ys[row]
+        for _ in range(_STEPS):
+            _spending(demand, y, levels, squares)
+            total = levels.sum()
+            for j in range(m):
+                spent = levels[j].sum() + 1e-300
+                share, future = spent / total, later * spent
+                part = 1.0 if demand.lumpy else max(squares[j] / spent, 1e-300)
+                lone = guard * _guard(future, box[1, j] * c[j], demand.budgets, part, levels[j])
+                # Of a rise in this good's price alone, the part that other goods do not absorb.
+                size = math.exp(y[j]) * c[j]
+                own[j] = size / (size + beta * later * max(spent - squares[j], 0.0))
+                worth[j] = future + lone * (share + (part - share) * own[j]) / part + 1e-300
+                gap[j] = min(max(math.log(worth[j] / c[j]), least[j]), most[j]) - y[j]
+            level, moved = (worth * gap).sum() / worth.sum(), 0.0
+            for j in range(m):
+                # Neighbours move at the same time, so a good that has substitutes goes half way.
+                tilt = min(max((gap[j] - level) * own[j] / (2 - own[j]), -reach), reach)
+                new = min(max(y[j] + level + tilt, least[j]), most[j])
+                y[j], moved = new, max(moved, abs(new - y[j]))
+            if moved < tol:
+                break

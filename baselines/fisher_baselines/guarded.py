@@ -1,0 +1,138 @@
+"""Guarded pricing: charge what the stock will be worth once this buyer has gone.
+
+Let `V(c)` be the return still to come from stock `c`, and `E*` weigh buyers by what they spend.
+
+1. A buyer of good `j` earns `w·log(1/p_j)` and takes `w/p_j`, so the best price is the marginal
+   value *after* the sale: `p_j = E*[V_j(c − w/p_j)]`. Re-solving uses the value before it.
+2. Utilities are logarithmic, so 1% more stock sold 1% cheaper is worth 1% of the money spent on
+   it: `V_j(c) = S_j/c_j`, with `S_j` the later buyers' spending on `j`. It is at most `λ_j`.
+3. For a good with no substitute, `S_j` is fixed. Then 1 and 2 say that `T = p_j·c_j` solves
+   `T = E*[min(λ_j·c_j, S_j/(1 − w/T))]`. Call `G_j = T − S_j` the guard. With equal budgets it is
+   one budget; it grows to the largest budget as stock runs low, unless the penalty is cheaper.
+4. With substitutes, a sale sends later buyers elsewhere, and only a part `e_j` of the guard is
+   needed: the elasticity of `V_j` in `c_j`, from 1 down to the good's share of all spending.
+5. Later prices will wander, so a type near a tie will buy on both sides of it. With `τ` buyers
+   left, spending on a good has relative noise `√(m·E*[w]/(τ·E[w]))`, and prices take on part of it.
+   `S_j(p)` therefore comes from logit choices, at a temperature in proportion to that noise.
+
+The rule is `p_j·c_j = S_j(p) + e_j·G_j`. Without the guard and the noise, it is `resolve`.
+"""
+
+import math
+from typing import Any, ClassVar
+
+import numpy as np
+
+from fisher_baselines._marginal import UNDERFLOW, Demand, settle
+from fisher_baselines.base import FisherPolicy, positive
+from fisher_gym.core.arrays import Floats, Ints
+from fisher_gym.core.problem import Info
+from fisher_gym.fisher.arrivals import Finite, Types
+from fisher_gym.fisher.equilibrium import equilibrium_prices
+from fisher_gym.fisher.setting import FisherSetting
+from fisher_gym.fisher.utility import LEONTIEF, LINEAR
+
+_LEVELS = 8  # of budgets
+_SAMPLE = 4096
+
+
+class GuardedPricing(FisherPolicy):
+    """`p_j = (later spending on j + a guard against this buyer)/remaining_j`, capped at `λ`.
+
+    Args:
+        env: The env to price.
+        guard: A multiplier on the guard; the derivation gives 1.
+        smoothing: The temperature over the noise. The default lets prices take on half of the
+            noise: a logit's own noise is `π/√6` of its temperature, and `√6/(2π)` is about 0.4.
+    """
+
+    knows = "distribution"
+    parameters: ClassVar = {"guard": (0.3, 3.0), "smoothing": (0.05, 2.0)}
+
+    def __init__(self, env: Any, guard: float = 1.0, smoothing: float = 0.4) -> None:
+        super().__init__(env)
+        s = self.setting
+        self.guard, self.smoothing = positive("guard", guard), positive("smoothing", smoothing)
+        types = _types(s)
+        self.money, self.wanted = types.weights, types.utilities.any(axis=0)
+        self.laws = _budget_laws(s, types)
+        groups, odds, budgets = self.laws
+        by_group = np.add.reduceat(self.money, groups[:-1])
+        self.lump = by_group @ odds @ budgets / by_group.sum() ** 2  # E*[w]/E[w]
+        prices = equilibrium_prices(types.utilities, self.money, s.d, s.rules.rho)
+        self.box = np.stack([s.low, s.cap])
+        self.anchor = np.log(np.clip(prices, *self.box))
+        self.appeal = _log_appeal(types.utilities, self.anchor, s.rules.rho)
+
+    def start(self, episodes: int) -> None:
+        self.y = np.tile(self.anchor, (episodes, 1))
+
+    def price(self, observation: Floats, info: Info) -> Floats:
+        s = self.setting
+        stock = np.maximum(observation[:, :-1], s.d / 1000)
+        buyers_left = np.maximum(s.buyers_left(observation)[:, 0], 1)
+        for left in set(buyers_left.tolist()):
+            rows = buyers_left == left
+            noise = math.sqrt(min(s.m * self.lump / left, 1))
+            y, demand = self.y[rows], self._demand(max(self.smoothing * noise, 1e-3))
+            settle(demand, left - 1, stock[rows], y, self.box, self.guard, noise / 100)
+            self.y[rows] = y
+        return np.where(self.wanted, np.exp(self.y), s.low)
+
+    def _demand(self, temperature: float) -> Demand:
+        rho = self.setting.rules.rho
+        if rho > 0:  # CES demand is a logit already, at the temperature 1/ρ − 1
+            beta = 1 / (temperature + 1 / rho - 1)
+            logits = beta * self.appeal
+        else:
+            beta, logits = -1.0 if rho == LEONTIEF else rho / (1 - rho), self.appeal
+        appeal = np.exp(logits, np.zeros(logits.shape), where=logits > UNDERFLOW)
+        return Demand(appeal, beta, self.anchor, self.money, *self.laws, rho == LINEAR)
+
+    @property
+    def floats_per_episode(self) -> int:
+        return self.appeal.size  # shared, but read for each episode: `tune` plans by it
+
+
+def _types(s: FisherSetting) -> Types:
+    """Return the types by rising budget. A huge table is thinned, at even steps of its money."""
+    types, size = s.types(), max(_SAMPLE, s.n)
+    kept = np.argsort(types.budgets, kind="stable")
+    q = types.probabilities[kept]
+    if len(kept) > size:
+        marks = (np.arange(size) + 0.5) / size * types.weights.sum()
+        kept = kept[np.searchsorted(np.cumsum(types.weights[kept]), marks)]
+        q = types.weights.sum() / (size * types.budgets[kept])
+    return Types(types.budgets[kept], types.utilities[kept], q)
+
+
+def _budget_laws(s: FisherSetting, types: Types) -> tuple[Ints, Floats, Floats]:
+    """Return the `groups`, `odds` and `budgets` of `Demand`."""
+    if isinstance(s.distribution, Finite):
+        starts, budgets, _ = _levels(types.budgets, types.weights)
+        return np.append(starts, len(types.budgets)), np.eye(len(starts)), budgets
+    # The types that stand for continuous buyers may all carry the mean budget.
+    assert s.distribution is not None
+    w = np.sort(s.distribution.buyers(np.zeros(1, np.uint64), 0, _SAMPLE, _SAMPLE)[:, 0, 0])
+    _, budgets, money = _levels(w, w)
+    return np.array([0, len(types.budgets)]), money[None] / money.sum(), budgets
+
+
+def _levels(w: Floats, money: Floats) -> tuple[Ints, Floats, Floats]:
+    """Cut sorted budgets into runs, and return where each starts, its mean budget and its money."""
+    starts = np.unique(w, return_index=True)[1]
+    if len(starts) > _LEVELS:
+        cuts = np.searchsorted(np.cumsum(money), np.arange(_LEVELS) / _LEVELS * money.sum())
+        starts = np.unique(np.searchsorted(w, w[cuts]))
+    totals = np.add.reduceat(money, starts)
+    return starts, np.add.reduceat(money * w, starts) / totals, totals
+
+
+def _log_appeal(u: Floats, log_p: Floats, rho: float) -> Floats:
+    """Return log spending shares by good and type, up to a shift, and over `β` where `ρ > 0`."""
+    log_u = np.log(u, np.full(u.shape, -np.inf), where=u > 0)
+    if rho > 0:
+        logits = log_u / rho - log_p
+    else:
+        logits = log_u + log_p if rho == LEONTIEF else (log_u - rho * log_p) / (1 - rho)
+    return np.ascontiguousarray((logits - logits.max(axis=1, keepdims=True)).T)
