@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from numba.core import event
 
 from fisher_gym.core.arrays import Floats, Ints, Keys
 from fisher_gym.core.policy import Policy
@@ -16,6 +17,10 @@ from fisher_gym.core.streams import episode_keys, seed_word, split_number
 _MOST_ROWS = 1024
 _FRAME_NUMBERS = 1 << 16  # a step's arrays stay in the processor's cache
 _POLICY_NUMBERS = 1 << 24
+
+# Compiling a kernel, or loading it from disk, is no part of a policy's time per decision.
+_COMPILER = event.TimingListener()
+event.register("numba:compiler_lock", _COMPILER)
 
 
 @dataclass(frozen=True)
@@ -72,12 +77,16 @@ def play(problem: Problem, policy: Policy, episodes: Episodes) -> Iterator[tuple
     policy.start(len(rows))
     while running:
         observation = simulator.observation.copy()
-        before = time.perf_counter()
+        before = _clock()
         actions = policy.price(observation, info)
-        seconds = time.perf_counter() - before
+        seconds = max(_clock() - before, 0.0)
         running -= simulator.step(checked_actions(actions, shape).reshape(len(rows), -1))
         info = {key: simulator.frame[:, column].copy() for key, column in told.items()}
         yield simulator, seconds
+
+
+def _clock() -> float:
+    return time.perf_counter() - (_COMPILER.duration if _COMPILER.done else 0.0)
 
 
 def rollout(problem: Problem, policy: Policy, episodes: Episodes) -> Outcome:

@@ -75,7 +75,8 @@ def score_all(
     console = Console(stderr=True, force_jupyter=False)
     results = iter(
         track(
-            Parallel(n_jobs=jobs, return_as="generator")(tasks),
+            # Workers share large arrays copy-on-write, since a policy may write into its own.
+            Parallel(n_jobs=jobs, return_as="generator", mmap_mode="c")(tasks),
             "Playing episodes",
             len(tasks),
             console=console,

@@ -17,7 +17,7 @@ from fisher_gym.evaluation.contestants import (
 from fisher_gym.evaluation.recipes import labelled
 from fisher_gym.evaluation.result import Comparison
 from fisher_gym.evaluation.rollout import Episodes, play
-from fisher_gym.evaluation.scoring import score_all
+from fisher_gym.evaluation.scoring import Scores, score_all
 from fisher_gym.evaluation.standings import Standings
 from fisher_gym.evaluation.sweeps import scored
 from fisher_gym.fisher.suite import SUITE
@@ -69,11 +69,19 @@ def suite(
             made = {entry.label: _on(given[entry.label], name) for entry in field}
             scores = score_all(problem, field, played, jobs, progress)
             comparisons[name] = result = Comparison(problem, field, played, *scores, made)
-            baseline = make_policy(problem.default_policies[0], problem)
-            reference[name] = scored(result, baseline, len(played)).values[problem.rank_by][0]
+            reference[name] = _reference(result).values[problem.rank_by][0]
     horizons = {name: problem.n for name, problem in problems.items()}
     changed = [key for key in first.keywords() if key in keywords and key != first.horizon_keyword]
     return Standings(comparisons, horizons, skipped, reference, given, changed)
+
+
+def _reference(result: Comparison) -> Scores:
+    """Return the scores of the problem's first baseline, which is played if the run left it out."""
+    name = result.problem.default_policies[0]
+    for label, given in result.given.items():
+        if isinstance(given, str) and given == name:
+            return result.scores[label]
+    return scored(result, make_policy(name, result.problem), len(result.played))
 
 
 def _problems(markets: Any, env: str, keywords: dict[str, Any]) -> dict[str, Problem]:

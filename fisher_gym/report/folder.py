@@ -4,6 +4,7 @@ import itertools
 import json
 import logging
 import os
+import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -11,15 +12,8 @@ from pathlib import Path
 
 FORMAT = "fisher-gym run"
 RECORD = "run.json"
-_NAMES = (
-    RECORD,
-    "report.html",
-    "table.tex",
-    "summary.csv",
-    "episodes.csv",
-    "scores.json",
-    "figures",
-)
+_NAMES = (RECORD, "report.html", "table.tex", "summary.csv", "episodes.csv", "scores.json")
+_FIGURE = r"(ranking|regret-violation|penalties|paths|growth|markets|overall)(-\d+)?\.(pdf|png)"
 
 _log = logging.getLogger(__name__)
 
@@ -34,8 +28,10 @@ def check_destination(path: str | os.PathLike[str]) -> Path:
         tempfile.TemporaryDirectory(dir=nearest, prefix=".staged-").cleanup()
     except OSError as error:
         raise ValueError(f"Cannot write in {nearest}: {error.strerror}. Name another.") from None
-    ours = {name.parts[0] for name in _earlier(folder)}
-    if taken := [name for name in _NAMES if os.path.lexists(folder / name) and name not in ours]:
+    strangers = [file for file in listing(folder) if file not in _earlier(folder)]
+    if (folder / "figures").is_file():
+        strangers.append(Path("figures"))
+    if taken := [file.as_posix() for file in strangers]:
         raise ValueError(
             f"{folder} holds {', '.join(taken)}, which no report wrote and this one would replace. "
             "Name another folder."
@@ -57,9 +53,7 @@ def publishing(path: str | os.PathLike[str]) -> Iterator[Path]:
             ExitStack() as back,
         ):
             yield Path(name)
-            new = listing(Path(name))
-            clashes = [file for file in new if os.path.lexists(folder / file)]
-            old = list(dict.fromkeys(_earlier(folder) + clashes))
+            new, old = listing(Path(name)), _earlier(check_destination(folder))
             spare = (folder / f"previous-{i}" for i in itertools.count(1))
             shelf = next(place for place in spare if not os.path.lexists(place))
             moves = [(folder / file, shelf / file) for file in old]
@@ -76,8 +70,9 @@ def publishing(path: str | os.PathLike[str]) -> Iterator[Path]:
 
 def listing(folder: Path) -> list[Path]:
     """Return the files in a folder that a report could have written, relative to it."""
-    found = [*(folder / name for name in _NAMES), *sorted(folder.glob("figures/*"))]
-    return [path.relative_to(folder) for path in found if path.is_file()]
+    figures = [path for path in folder.glob("figures/*") if re.fullmatch(_FIGURE, path.name)]
+    found = [*(folder / name for name in _NAMES), *sorted(figures)]
+    return [path.relative_to(folder) for path in found if os.path.lexists(path)]
 
 
 def _earlier(folder: Path) -> list[Path]:
