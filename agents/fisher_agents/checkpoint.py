@@ -46,7 +46,7 @@ class Run:
 
     def write(self, path: Path) -> None:
         """Replace the checkpoint."""
-        fields = vars(self) | {"format": FORMAT, "record": self.record.model_dump()}
+        fields: dict[str, Any] = vars(self) | {"format": FORMAT, "record": self.record.model_dump()}
         tensors = {f"{part}/{k}": v for part in _PARTS for k, v in fields.pop(part).items()}
         tensors["json"] = np.frombuffer(json.dumps(fields).encode(), np.uint8)
         write_bytes(path, packed(tensors | {"checksum": _checksum(tensors)}))

@@ -58,7 +58,7 @@ class Loop:
 
     def _train(self, board: curve.Board, bar: Progress) -> None:
         run, spent = self.run, self.run.spent
-        task = bar.add_task("Training", total=1, completed=run.progress, status="")
+        task = bar.add_task("Training", total=1, status="")
         began = time.perf_counter() - spent["seconds"], time.process_time() - spent["cpu_seconds"]
         if not run.curve:
             self._validate(board)

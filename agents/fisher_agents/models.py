@@ -9,6 +9,7 @@ import numpy as np
 
 from fisher_agents.extra import train_extra
 from fisher_gym.core.errors import unknown
+from fisher_gym.core.limits import count, number
 
 with train_extra():
     import torch
@@ -20,40 +21,40 @@ CLASSES: dict[str, Any] = {"ppo": PPO, "a2c": A2C, "sac": SAC, "td3": TD3}
 ACTIVATIONS = {"tanh": torch.nn.Tanh, "relu": torch.nn.ReLU}
 
 # Every discount is 1: any less hides the penalties at the end of the horizon.
-_ON_POLICY = {"gamma": 1.0, "gae_lambda": 0.7, "activation": "relu", "std": 0.08}
-_OFF_POLICY = {
-    "n_envs": 64, "gamma": 1.0, "learning_rate": 1e-3, "batch_size": 512, "tau": 0.05,
-    "learning_starts": 0, "net_arch": [64, 64], "activation": "relu", "std": 0.15,
-}  # fmt: skip
+_SHARED = {"gamma": 1.0, "activation": "relu", "std": 0.16, "learning_rate": 3e-3}
+# Shaped rewards credit an action at once, so a short GAE trace loses little and sheds noise.
+_ON_POLICY = _SHARED | {"gae_lambda": 0.6, "max_grad_norm": 100.0}
+_OFF_POLICY = _SHARED | {"n_envs": 128, "batch_size": 512, "tau": 0.1, "learning_starts": 0}
 SETTINGS: dict[str, dict[str, Any]] = {
-    "ppo": _ON_POLICY | {
-        "n_envs": 1024, "n_steps": 16, "batch_size": 2048, "n_epochs": 1, "learning_rate": 2e-3,
-        "net_arch": [64, 64],
-    },
-    "a2c": _ON_POLICY | {
-        "n_envs": 512, "n_steps": 8, "learning_rate": 2e-3, "net_arch": [64, 64],
-        "use_rms_prop": False, "normalize_advantage": True,
-    },
-    "sac": _OFF_POLICY | {"ent_coef": "auto_0.003"},
+    "ppo": _ON_POLICY | {"n_envs": 1024, "n_steps": 16, "batch_size": 4096, "n_epochs": 1},
+    "a2c": _ON_POLICY
+    | {"n_envs": 512, "n_steps": 8, "use_rms_prop": False, "normalize_advantage": True},
+    "sac": _OFF_POLICY | {"ent_coef": 0.002},
     "td3": _OFF_POLICY | {"target_policy_noise": 0.03, "target_noise_clip": 0.1},
-}  # fmt: skip
+}
 _OURS = ("n_envs", "net_arch", "activation", "std")
 _RESERVED = ("policy", "env", "seed", "device", "policy_kwargs", "use_sde", "_init_setup_model")
-_REPLAY_NUMBERS = 1 << 23  # a replay buffer goes into every checkpoint
+_REPLAY_NUMBERS = 1 << 22  # a replay buffer goes into every checkpoint
 
 
 def settings(algo: str, **changes: Any) -> dict[str, Any]:
     """Return an algorithm's settings: its SB3 keywords, and `n_envs`, `net_arch` and so on."""
     if algo not in CLASSES:
         raise ValueError(unknown("algorithm", algo, CLASSES))
-    known = [
-        *_OURS,
-        *(k for k in inspect.signature(CLASSES[algo]).parameters if k not in _RESERVED),
-    ]
-    for name in changes:
-        if name not in known:
-            raise ValueError(unknown(f"option of {algo}", name, known))
-    return SETTINGS[algo] | changes
+    parameters = inspect.signature(CLASSES[algo]).parameters
+    defaults = {name: p.default for name, p in parameters.items() if name not in _RESERVED}
+    defaults |= {"net_arch": None, **SETTINGS[algo]}
+    for name, value in changes.items():
+        if name not in defaults:
+            raise ValueError(unknown(f"option of {algo}", name, defaults))
+        # SB3 would fail on most bad numbers only in the middle of training.
+        if type(defaults[name]) is int:
+            count(name, value, 1 << 30, least=min(defaults[name], 1))
+        elif type(defaults[name]) is float and not (name == "ent_coef" and algo == "sac"):
+            number(name, value, 1e-12 if name == "std" else 0, 1e12)
+    if changes.get("activation", "relu") not in list(ACTIVATIONS):
+        raise ValueError(unknown("activation", changes["activation"], ACTIVATIONS))
+    return {"net_arch": None} | SETTINGS[algo] | changes
 
 
 def make_model(algo: str, env: VecEnv, seed: int | None = None, **changes: Any) -> Any:
@@ -69,23 +70,25 @@ def make_model(algo: str, env: VecEnv, seed: int | None = None, **changes: Any) 
     """
     chosen = settings(algo, **changes)
     _, layers, activation, std = (chosen.pop(name) for name in _OURS)
-    if activation not in ACTIVATIONS:
-        raise ValueError(unknown("activation", activation, ACTIVATIONS))
-    network = {"net_arch": layers, "activation_fn": ACTIVATIONS[activation]}
-    network["optimizer_kwargs"] = {"fused": True}
-    if algo in ("ppo", "a2c"):
+    inputs, outputs = map(gym.spaces.flatdim, (env.observation_space, env.action_space))
+    network = {
+        "net_arch": [32 if outputs <= 10 else 64] * 2 if layers is None else layers,
+        "activation_fn": ACTIVATIONS[activation],
+        "optimizer_kwargs": {"fused": True},
+    }
+    off_policy = algo in ("sac", "td3")
+    if not off_policy:
         network["log_std_init"] = math.log(std)
     elif isinstance(env.action_space, gym.spaces.Discrete):
-        raise ValueError(
-            f"{algo} needs continuous actions, and these are discrete. Use ppo or a2c."
-        )
+        raise ValueError(f"{algo} needs continuous actions. For these, use ppo or a2c.")
     else:
-        sizes = 2 * gym.spaces.flatdim(env.observation_space) + gym.spaces.flatdim(env.action_space)
-        chosen.setdefault("buffer_size", _REPLAY_NUMBERS // sizes)
-    model = CLASSES[algo](
-        "MlpPolicy", env, policy_kwargs=network, seed=seed, device="cpu", **chosen
-    )
-    if algo in ("sac", "td3"):
+        chosen.setdefault("buffer_size", _REPLAY_NUMBERS // (2 * inputs + outputs))
+    chosen |= {"policy_kwargs": network, "seed": seed, "device": "cpu"}
+    try:
+        model = CLASSES[algo]("MlpPolicy", env, **chosen)
+    except (AssertionError, TypeError) as error:
+        raise ValueError(f"{algo} refuses the options {changes}: {error}") from error
+    if off_policy:
         _start_at_zero(model, std)
     return model
 
@@ -99,7 +102,6 @@ def _start_at_zero(model: Any, std: float) -> None:
             spread: Any = model.actor.log_std
             spread.weight.zero_()
             spread.bias.fill_(math.log(std))
-            model.target_entropy = len(spread.bias) * math.log(std)
         else:
             model.actor_target.load_state_dict(model.actor.state_dict())
             model.action_noise = _BatchNoise(model.n_envs, model.action_space.shape, std)
@@ -120,8 +122,8 @@ def actor_layers(model: Any) -> list[torch.nn.Linear]:
     """Return the linear layers that lead from an observation to a model's deterministic action."""
     if isinstance(model, PPO | A2C):
         modules = [*model.policy.mlp_extractor.policy_net, model.policy.action_net]
+    elif isinstance(model, SAC):
+        modules = [*model.actor.latent_pi, model.actor.mu]
     else:
-        modules = (
-            [*model.actor.latent_pi, model.actor.mu] if isinstance(model, SAC) else model.actor.mu
-        )
+        modules = list(model.actor.mu)
     return [module for module in modules if isinstance(module, torch.nn.Linear)]

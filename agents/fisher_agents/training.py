@@ -78,8 +78,12 @@ def train(
     if validation_episodes is not None:
         validation_episodes = count("validation_episodes", validation_episodes, MAX_EPISODES)
     asked = {name: flag(name, keywords.pop(name)) for name in _TRANSFORMS if name in keywords}
-    chosen = {"algo": algo, "seed": None if seed is None else count("seed", seed, np.inf, least=0)}
-    chosen |= {"options": _in_json(options), "validation_episodes": validation_episodes}
+    chosen = {
+        "algo": None if algo is None else str(algo).lower(),
+        "seed": None if seed is None else count("seed", seed, np.inf, least=0),
+        "options": _in_json(options),
+        "validation_episodes": validation_episodes,
+    }
     given: dict[str, Any] = asked | {k: v for k, v in chosen.items() if v is not None}
     keywords |= {} if market is None else {"market": market}
 
@@ -129,7 +133,7 @@ def _first_record(problem: Problem, given: dict[str, Any]) -> Record:
         env=problem.env_id,
         keywords=problem.keywords(),
         transforms={name: given.get(name, True) for name in _TRANSFORMS},
-        algorithm=str(given.get("algo", "ppo")).lower(),
+        algorithm=given.get("algo", "ppo"),
         options=given.get("options", {}),
         seeds={"training": given.get("seed", 0), "validation": SEED},
     )

@@ -1,0 +1,64 @@
+"""The default run of an SB3 algorithm on `default`, over training seeds, scored on test buyers."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import typer
+from matplotlib.figure import Figure
+from matplotlib.ticker import ScalarFormatter
+
+from fisher_agents import train
+from fisher_gym import compare
+
+BASELINES = ["adaptive", "pacing", "pacing:tuned"]
+
+
+def draw(folders, levels, path):
+    """Draw each seed's validation curve against CPU time."""
+    figure = Figure(figsize=(7, 3.6), layout="constrained")
+    axes = figure.subplots()
+    for folder in folders:
+        curve = pd.read_csv(folder / "curve.csv")
+        axes.plot(curve["cpu_seconds"], curve["shortfall"], "C0", lw=1)
+    for label, level in levels.items():
+        axes.axhline(level, color="gray", ls="--", lw=1)
+        axes.annotate(
+            label, (0.99, level), xycoords=("axes fraction", "data"), ha="right", va="bottom"
+        )
+    axes.set(xlabel="CPU seconds", ylabel="shortfall on validation buyers", yscale="log")
+    axes.set_yticks([30, 40, 50, 70, 100, 200], minor=False)
+    axes.minorticks_off()
+    axes.yaxis.set_major_formatter(ScalarFormatter())
+    figure.savefig(path, dpi=100)
+
+
+def main(
+    out: Path = Path("runs"),
+    algo: str = "ppo",
+    seeds: int = 5,
+    steps: int | None = None,
+    picture: Path | None = None,
+    quick: bool = False,
+):
+    """Runs that are already in OUT/ALGO/SEED are resumed, or only scored."""
+    folders = [out / f"{algo}{'-quick' * quick}" / str(seed) for seed in range(seeds)]
+    steps = 20_000 if quick else steps
+    agents = [
+        train(algo=algo, steps=steps, seed=seed, out=folder, resume=True, baselines=[])
+        for seed, folder in enumerate(folders)
+    ]
+    result = compare({algo: agents} | {b: b for b in BASELINES}, episodes=100 if quick else 10_000)
+    runs = pd.DataFrame([agent.record.effort for agent in agents]).rename_axis("seed")
+    runs["validation"] = [agent.record.validation["value"] for agent in agents]
+    runs["test"] = np.mean(result.scores[algo].values["shortfall"], axis=1)
+    print(runs.round(2), result, sep="\n")
+    if picture:
+        seen = compare(
+            BASELINES, split="validation", episodes=agents[0].record.validation["episodes"]
+        )
+        draw(folders, seen.table["shortfall"], picture)
+
+
+if __name__ == "__main__":
+    typer.run(main)
