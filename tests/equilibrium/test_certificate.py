@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from fisher_gym.fisher.equilibrium import (
     SolverError,
     Tracker,
+    certificate,
     equilibrium_prices,
     optimal_welfare,
     solve_equilibrium,
@@ -41,7 +42,7 @@ def test_a_gap_past_the_tolerance_is_refused(gap):
 
 @pytest.mark.parametrize("rho", UTILITIES)
 def test_no_answer_skips_the_check(rho, monkeypatch):
-    monkeypatch.setattr(require, "__defaults__", (-1.0,))  # a tolerance that nothing meets
+    monkeypatch.setattr(certificate, "TOLERANCE", -1.0)  # a tolerance that nothing meets
     u, w, c = market("plain", 3, 2)
     for solve in (
         lambda: solve_equilibrium(u, w, c, **UTILITIES[rho]),

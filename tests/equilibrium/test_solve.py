@@ -1,4 +1,5 @@
 import dataclasses
+import itertools
 from fractions import Fraction
 
 import numpy as np
@@ -48,6 +49,15 @@ def test_it_agrees_with_cvxpy(kind, n, m, rho):
     np.testing.assert_allclose(ours.utilities, theirs.utilities, rtol=2e-3)
     if rho != -np.inf:  # Leontief prices need not be unique
         np.testing.assert_allclose(ours.prices, theirs.prices, rtol=2e-3)
+
+
+@pytest.mark.parametrize("rho", UTILITIES)
+@pytest.mark.parametrize("scales", itertools.permutations([1e-6, 1, 1e6]))
+def test_it_agrees_with_cvxpy_at_any_scale(scales, rho):
+    u, w, c = (a * scale for a, scale in zip(market("sparse", 20, 4, 0, 2), scales, strict=True))
+    ours = solve_equilibrium(u, w, c, **UTILITIES[rho])
+    theirs = solve_equilibrium(u, w, c, method="cvxpy", **UTILITIES[rho])
+    assert ours.welfare == pytest.approx(theirs.welfare, abs=1e-6 * w.sum())
 
 
 @pytest.mark.parametrize("rho", UTILITIES)

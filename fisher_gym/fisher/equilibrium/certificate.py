@@ -25,13 +25,13 @@ class SolverError(RuntimeError):
     """An equilibrium could not be certified, so none is returned."""
 
 
-def require(gaps: Floats | float, tolerance: float = TOLERANCE) -> None:
+def require(gaps: Floats) -> None:
     """Raise unless every gap, as a share of the total budget, is within the tolerance."""
     worst = np.max(np.abs(gaps), initial=0.0)
-    if not worst <= tolerance:
+    if not worst <= TOLERANCE:
         raise SolverError(
             f"No equilibrium was certified: the duality gap is {worst:.3g} of the total budget, "
-            f"above the tolerance of {tolerance:g}. If the market's numbers span dozens of orders "
+            f"above the tolerance of {TOLERANCE:g}. If the market's numbers span dozens of orders "
             "of magnitude, round the negligible ones to 0."
         )
 

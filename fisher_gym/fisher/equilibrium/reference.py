@@ -10,9 +10,10 @@ import warnings
 
 import cvxpy as cp
 import numpy as np
+from scipy.special import softmax
 
 from fisher_gym.core.arrays import Floats
-from fisher_gym.fisher.equilibrium.certificate import SolverError, certify, require
+from fisher_gym.fisher.equilibrium.certificate import SolverError, certify
 from fisher_gym.fisher.utility import COBB_DOUGLAS, LEONTIEF, LINEAR
 
 _TOLERANCE = 1e-6  # of the total budget: an interior-point method stops short of the exact answer
@@ -23,11 +24,11 @@ def solve_with_cvxpy(
     u: Floats, w: Floats, c: Floats, rho: float
 ) -> tuple[Floats, Floats, float, float]:
     """Return the prices, the allocation, the welfare and the relative gap."""
-    n, m = u.shape
-    share = w / w.mean()
-    x = cp.Variable((n, m), nonneg=True)  # in units of the buyer's fair share of the good
-    capacity = share @ x <= n
-    log_utility, definitions = _log_utilities(u, c / c.max(), rho, x)
+    n, share = len(u), w / w.mean()
+    unit = _rough_shares(u, w, c, rho)
+    x = cp.Variable(u.shape, nonneg=True)  # buyer i gets x_ij·unit_ij·c_j of good j
+    capacity = cp.sum(cp.multiply(n * unit, x), axis=0) <= n
+    log_utility, definitions = _log_utilities(_coefficients(u, unit * c, rho), rho, x)
     program = cp.Problem(cp.Maximize(share @ log_utility), [capacity, *definitions])
 
     gap = np.inf
@@ -39,33 +40,48 @@ def solve_with_cvxpy(
             continue
         if x.value is not None:
             prices = np.maximum(capacity.dual_value, 0) * u.any(axis=0) * w.sum() / c
-            allocation = np.ascontiguousarray(np.outer(share / n, c) * (u > 0) * x.value)
+            allocation = np.ascontiguousarray(unit * c * x.value)
             with np.errstate(divide="ignore"):
                 welfare, gap = certify(rho, u, w, c, np.log(prices), allocation)
             if gap <= _TOLERANCE / 10:
                 break
-    if gap == np.inf:
-        raise SolverError("Clarabel failed on this market. Use method='native'.")
-    require(gap, _TOLERANCE)
+    if not gap <= _TOLERANCE:
+        raise SolverError(
+            f"Clarabel got no closer than a duality gap of {gap:.3g} of the total budget, above "
+            f"the tolerance of {_TOLERANCE:g}. Use method='native'."
+        )
     return prices, allocation, welfare, gap
 
 
+def _rough_shares(u: Floats, w: Floats, c: Floats, rho: float) -> Floats:
+    """Return the order of magnitude of each buyer's share of each good."""
+    wish = (u > 0) * _coefficients(u, c, rho) ** (1 / (1 - min(rho, 0)))
+    money = w[:, None] * wish / wish.sum(axis=1, keepdims=True)
+    spent = money.sum(axis=0)
+    return money / (np.where(spent > 0, spent, 1) if rho >= 0 else spent.max())
+
+
+def _coefficients(u: Floats, unit: Floats, rho: float) -> Floats:
+    """Return the same preferences for goods that are counted in `unit`, with rows that sum to 1."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        logs = np.log(u) + (-1 if rho == LEONTIEF else rho) * np.log(unit)
+    return softmax(np.where((u > 0) & (unit > 0), logs, -np.inf), axis=1)
+
+
 def _log_utilities(
-    u: Floats, unit: Floats, rho: float, x: cp.Variable
+    a: Floats, rho: float, x: cp.Variable
 ) -> tuple[cp.Expression, list[cp.Constraint]]:
-    """Return each buyer's log utility, up to a constant, and the constraints that define it."""
-    a = u / unit if rho == LEONTIEF else u * unit**rho
-    a = a / a.sum(axis=1, keepdims=True)
+    """Return each buyer's log utility, and the constraints that define it."""
     if rho == LINEAR:
         return cp.log(cp.sum(cp.multiply(a, x), axis=1)), []
     if rho == COBB_DOUGLAS:
         return cp.sum(cp.multiply(a, cp.log(x + (a == 0))), axis=1), []
-    level = cp.Variable(len(u))
-    levels = cp.outer(level, np.ones(len(unit)))
+    level = cp.Variable(len(a))
+    levels = cp.outer(level, np.ones(a.shape[1]))
     if rho == LEONTIEF:
         return cp.log(level), [cp.multiply(a, levels) <= x]
     # U ≥ level says that Σ_j a_j·x_j^ρ·level^(1−ρ) is at least the level (at most, if ρ < 0).
-    term, wanted = cp.Variable(u.shape), a > 0
+    term, wanted = cp.Variable(a.shape), a > 0
     total = cp.sum(cp.multiply(a, term), axis=1)
     if rho > 0:
         cone = cp.PowCone3D(x[wanted], levels[wanted], term[wanted], rho)
