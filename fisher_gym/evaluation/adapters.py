@@ -45,7 +45,9 @@ class ModelPolicy(Policy):
 
     def __init__(self, env: Problem, model: Any) -> None:
         super().__init__(env)
-        self._model, self._scaling = model, env.scaling()
+        from_sb3 = hasattr(model, "get_vec_normalize_env")
+        # The network alone: a model holds its env, whose processes cannot be sent to a worker.
+        self._model, self._scaling = model.policy if from_sb3 else model, env.scaling()
         # The plain observation's bounds depend on the horizon, and VecNormalize keeps them.
         seen, plain = model.observation_space, env.observation_space
         self._features = (seen.shape, seen.dtype) != (plain.shape, plain.dtype)
@@ -58,7 +60,12 @@ class ModelPolicy(Policy):
                 "plain nor the scaled env of this market. Compare it on the market that it was "
                 "trained on, or pass a function that applies your own wrappers."
             )
-        self._normaliser = getattr(model, "get_vec_normalize_env", lambda: None)()
+        self._normaliser = model.get_vec_normalize_env() if from_sb3 else None
+        if from_sb3 and self._normaliser is None and _was_normalised(model, self._features):
+            raise ValueError(
+                "The model was trained under VecNormalize, whose statistics it no longer has. Load "
+                "them with it: PPO.load(path, env=VecNormalize.load(statistics, venv))."
+            )
 
     def start(self, episodes: int) -> None:
         self._memory = None
@@ -71,3 +78,11 @@ class ModelPolicy(Policy):
         actions, self._memory = self._model.predict(seen, self._memory, first, deterministic=True)
         actions = actions.astype(float)
         return self._scaling.act(actions, observation) if self._scaled else actions
+
+
+def _was_normalised(model: Any, features: bool) -> bool:
+    """Return whether the last observations, which SB3 saves with a model, show `VecNormalize`."""
+    if not hasattr(model, "replay_buffer"):  # on-policy models keep originals only under it
+        return getattr(model, "_last_original_obs", None) is not None
+    # Off-policy ones always do, so the only sign is a count of steps that is not whole.
+    return not features and model._last_obs is not None and (model._last_obs[:, -1] % 1).any()
