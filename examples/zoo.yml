@@ -1,0 +1,13 @@
+# RL Zoo's hyperparameters for PPO. docs/ecosystem.md has the command.
+FisherMarketScaled-v0:
+  policy: MlpPolicy
+  n_timesteps: 1000000
+  n_envs: 64
+  n_steps: 64
+  batch_size: 512
+  n_epochs: 2
+  learning_rate: lin_0.002
+  gamma: 1.0  # any less hides the penalties at the end of the horizon
+  gae_lambda: 0.7
+  normalize: false  # the env is scaled already
+  policy_kwargs: "dict(log_std_init=-2.5, activation_fn=nn.ReLU)"
