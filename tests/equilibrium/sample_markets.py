@@ -2,24 +2,13 @@
 
 import numpy as np
 
+from fisher_gym import Market
+
+_default = Market.load("default")
 DEFAULT = {
-    "u": np.array(
-        [
-            [9, 4, 2, 1, 3],
-            [8, 7, 3, 2, 2],
-            [3, 10, 4, 5, 1],
-            [2, 3, 9, 2, 4],
-            [4, 2, 8, 6, 3],
-            [2, 5, 3, 10, 2],
-            [3, 1, 2, 2, 8],
-            [5, 2, 4, 3, 7],
-            [7, 6, 6, 8, 5],
-            [1, 6, 5, 4, 4],
-        ],
-        float,
-    ),
-    "w": np.array([0.3, 0.5, 0.5, 0.3, 0.5, 0.5, 0.2, 0.5, 1.0, 0.5]),
-    "d": np.array([10.0, 6, 8, 4, 12]),
+    "u": _default.utilities,
+    "w": _default.budgets * _default.probabilities.ravel(),
+    "d": _default.supply,
 }
 DEFAULT_PRICES = [0.1307393, 0.14007782, 0.11673152, 0.14941634, 0.09338521]
 

@@ -52,7 +52,7 @@ def test_it_agrees_with_cvxpy(kind, n, m, rho):
 
 
 @pytest.mark.parametrize("rho", UTILITIES)
-@pytest.mark.parametrize("scales", itertools.permutations([1e-6, 1, 1e6]))
+@pytest.mark.parametrize("scales", list(itertools.permutations([1e-6, 1, 1e6])))
 def test_it_agrees_with_cvxpy_at_any_scale(scales, rho):
     u, w, c = (a * scale for a, scale in zip(market("sparse", 20, 4, 0, 2), scales, strict=True))
     ours = solve_equilibrium(u, w, c, **UTILITIES[rho])

@@ -40,7 +40,7 @@ def solve_with_cvxpy(
             continue
         if x.value is not None:
             prices = np.maximum(capacity.dual_value, 0) * u.any(axis=0) * w.sum() / c
-            allocation = np.ascontiguousarray(unit * c * x.value)
+            allocation = unit * c * np.ascontiguousarray(x.value)
             with np.errstate(divide="ignore"):
                 welfare, gap = certify(rho, u, w, c, np.log(prices), allocation)
             if gap <= _TOLERANCE / 10:
