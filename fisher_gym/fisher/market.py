@@ -1,5 +1,6 @@
 """A market: its goods, their supply, and where its buyers come from."""
 
+import hashlib
 import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -183,6 +184,13 @@ class Market:
             "utilities": self.utilities,
         }
         return {key: np.asarray(v, object).tolist() for key, v in fields.items() if v is not None}
+
+    def fingerprint(self) -> str:
+        """Return a short text that differs between markets, by their numbers and not by name."""
+        buyers = self.arrivals.buyers(np.zeros(1, np.uint64), 0, 64, 64)
+        numbers = np.float32([*buyers.flat, *self.supply, self.arrivals.max_budget, self.exponent])
+        digest = hashlib.sha256(numbers.tobytes()).hexdigest()[:12]
+        return f"<{len(self.goods)} goods with buyers from code, {digest}>"
 
     def replace(self, **changes: Any) -> "Market":
         """Return the same buyers with another `supply`, `goods`, `utility`, `rho` or `name`."""

@@ -231,7 +231,7 @@ def _widened(low: Floats, high: Floats, prices: Floats) -> tuple[Floats, Floats]
 
 
 def _recorded(given: Any, market: Market) -> Any:
-    """Return a market in JSON's types. Continuous buyers are code, so only their name is kept."""
+    """Return a market in JSON's types. Continuous buyers are code, so a fingerprint stands in."""
     if isinstance(given, str) and given in PRESETS:
         return given
-    return market.to_dict() if market.finite else repr(market)
+    return market.to_dict() if market.finite else market.fingerprint()

@@ -105,6 +105,17 @@ def test_a_market_keeps_its_own_copy_and_a_frames_names():
     assert (market.goods, market.utilities.tolist()) == (("tea", "milk"), [[1, 3], [2, 4]])
 
 
+def test_continuous_markets_are_told_apart_in_records():
+    def recorded(**keywords):
+        market = Market.from_distributions(**{"utilities": [[1, 2], [3, 4]]} | keywords)
+        return gym.make(ID, market=market).problem.keywords()["market"]
+
+    assert recorded() == recorded(name="renamed")
+    assert (
+        len({recorded(), recorded(supply=2), recorded(budgets=2), recorded(utilities=[1, 3])}) == 4
+    )
+
+
 @given(st.integers(0, 1000), st.floats(1e-6, 1e6), st.floats(1e-6, 1e6))
 def test_scores_ignore_units_and_the_order_of_goods(seed, money, size):
     rng = np.random.default_rng(seed)
