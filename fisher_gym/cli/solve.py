@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from fisher_gym.core.registry import FISHER, make_problem
+
 if TYPE_CHECKING:
     from rich.table import Table
 
@@ -38,12 +40,29 @@ def solve(
         Path | None, typer.Option(metavar="FILE.csv", help="Write who gets what to this file.")
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    env: Annotated[
+        str, typer.Option(help="Solve another problem's offline program, such as OnlineLP-v0's.")
+    ] = FISHER,
+    instance: Annotated[
+        int | None, typer.Option(help="With --env: which problem of an OR-Library file, from 0.")
+    ] = None,
+    more: Annotated[
+        list[str] | None, typer.Option("--set", help="With --env: any env keyword, as key=value.")
+    ] = None,
 ) -> None:
     """Divide goods fairly among known buyers: prices, who gets what, and checks of fairness."""
     from fisher_gym.fisher.division import divide
     from fisher_gym.fisher.market import Market
 
     totals = _totals(capacity)
+    if env != FISHER:
+        if (utility, rho, out) != (None, None, None):
+            raise ValueError(f"--utility, --rho and --out apply only to {FISHER}.")
+        given = {"market": file, "capacity": totals, "instance": instance}
+        _solve_problem(env, given, more or [], as_json)
+        return
+    if instance is not None or more:
+        raise ValueError("--instance and --set go with --env, as in --env OnlineLP-v0.")
     if out is not None:
         _check_out(out, Path(file))
     market = Market.load(file)
@@ -64,6 +83,26 @@ def solve(
         print(json.dumps(_plain(division), allow_nan=False))
     else:
         _show(division, out)
+
+
+def _solve_problem(env: str, given: dict[str, Any], more: list[str], as_json: bool) -> None:
+    from rich.console import Console
+
+    from fisher_gym.evaluation.contestants import assignments
+    from fisher_gym.problems.base import SolvableProblem
+
+    keywords = {key: value for key, value in given.items() if value is not None}
+    problem = make_problem(env, **(keywords | assignments(more)))
+    if not isinstance(problem, SolvableProblem):
+        raise ValueError(f"{env} has no offline program to print. Use compare.")
+    solution = problem.solution()
+    if as_json:
+        print(json.dumps(solution, allow_nan=False))
+        return
+    console = Console(markup=False, emoji=False, highlight=False)
+    for keys in problem.solution_tables:
+        console.print(_table({k: solution[k] for k in keys}, _GOODS_SHOWN, "--json lists them all"))
+    console.print(f"Optimal value {solution['value']:.12g}.")
 
 
 def _totals(capacity: str | None) -> list[float] | float | None:

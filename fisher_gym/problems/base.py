@@ -2,7 +2,7 @@
 
 import dataclasses
 from abc import abstractmethod
-from typing import Any
+from typing import Any, ClassVar
 
 import gymnasium as gym
 import numpy as np
@@ -11,10 +11,17 @@ from numpy.typing import NDArray
 from fisher_gym.core.problem import Problem, Setting
 
 FEATURE_LIMIT = 5.0
+STOCK_TABLE = ("resources", "prices", "capacity", "used")
 
 
 class SolvableProblem(Problem):
-    """A problem whose offline program `fisher-gym solve --env` prints."""
+    """A problem whose offline program `fisher-gym solve --env` prints.
+
+    Attributes:
+        solution_tables: The keys of `solution` that a terminal shows, a table at a time.
+    """
+
+    solution_tables: ClassVar[tuple[tuple[str, ...], ...]] = (STOCK_TABLE,)
 
     @abstractmethod
     def solution(self) -> dict[str, Any]:
@@ -31,7 +38,7 @@ class PlainSetting(Setting):
         )
 
 
-def unit_box(size: int, limit: float = 1.0) -> gym.spaces.Box:
+def unit_box(size: int, limit: float = 1.0) -> Any:
     """Return the float32 box `[-limit, limit]`."""
     return gym.spaces.Box(-limit, limit, (size,), np.float32)
 

@@ -95,8 +95,6 @@ class Instance(ABC):
 def checked(name: str, value: Any, shape: tuple[int | None, ...], most: float = LARGEST) -> Floats:
     """Return a copy of numbers from 0 to `most`. `None` in `shape` is any length but 0."""
     array = floats(name, value).copy()
-    if array.ndim == 0 and None not in shape:
-        array = np.full(shape, array)
     if array.ndim == 1 and len(shape) == 2 and shape[1] is None:
         array = array[:, None]
     fits = (got > 0 and size in (None, got) for got, size in zip(array.shape, shape, strict=True))

@@ -1,4 +1,4 @@
-"""An optimistic rule for the geometric objective. It is ours: the slides leave the question open."""
+"""An optimistic rule for the geometric objective. It is ours: the slides leave this open."""
 
 from typing import Any
 

@@ -38,11 +38,11 @@ class FixedDemand(Policy):
         rows = np.arange(len(observation))
         if t.any():
             search, target = self.target(last_demand)
-            updated = self.update(*self.intervals[rows, search].T, production >= target)
+            a, b, epsilon = self.intervals[rows, search].T
+            updated = self.update(a, b, epsilon, production >= target)
             self.intervals[rows, search] = np.column_stack(updated)
-        return (
-            self.setting.cap * self.offer(*self.intervals[rows, self.target(demand)[0]].T)[:, None]
-        )
+        search, _ = self.target(demand)
+        return self.setting.cap * self.offer(*self.intervals[rows, search].T)[:, None]
 
     def target(self, demand: Floats) -> tuple[Ints, Floats]:
         """Return the search that a demand belongs to, and the production that it looks for."""

@@ -90,7 +90,7 @@ def _predictions(curves: Floats, weights: Floats, context: Floats, prices: Float
 
 
 def _inverse_gaps(gaps: Floats) -> Floats:
-    """Return `1/(λ + gaps)`. Newton's method on the sum's inverse, a concave function, finds `λ`."""
+    """Return `1/(λ + gaps)`. The sum's inverse is concave in `λ`, so Newton's method is safe."""
     lam = np.ones((len(gaps), 1))
     for _ in range(6):
         chances = 1 / (lam + gaps)

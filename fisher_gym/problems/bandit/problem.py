@@ -17,7 +17,7 @@ from fisher_gym.problems.bandit.market import Arms
 from fisher_gym.problems.bandit.scaling import BanditScaling
 from fisher_gym.problems.bandit.setting import BanditSetting
 from fisher_gym.problems.bandit.simulator import BanditSimulator
-from fisher_gym.problems.base import SolvableProblem
+from fisher_gym.problems.base import STOCK_TABLE, SolvableProblem
 from fisher_gym.problems.packing import Packing
 
 OBJECTIVES = ("linear", "geometric")
@@ -38,6 +38,7 @@ class BanditKnapsack(SolvableProblem):
     env_id = "BanditKnapsack-v0"
     default_policies = ("optimistic-lp", "two-phase", "optimistic-geometric")
     reported = ("regret", "return", "rounds")
+    solution_tables = (STOCK_TABLE, ("arms", "pulls"))
     market: Arms
 
     def __init__(
@@ -114,7 +115,7 @@ class BanditKnapsack(SolvableProblem):
     def scores(self, totals: Info, observation: Floats, optimum: Floats) -> dict[str, Any]:
         scores = {"regret": optimum - totals["reward"], "return": totals["reward"]}
         if not self.constants.geometric:
-            # Luck in payoffs and in consumption has mean 0, and taking it out leaves far less noise.
+            # Luck in payoffs and consumption has mean 0. Taking it out leaves far less noise.
             luck = (totals["mean_consumption"] - totals["consumption"]) @ self.benchmark.prices[:-1]
             scores["pseudo_regret"] = optimum - totals["mean_payoff"] @ self.market.weights + luck
         return scores | {"rounds": observation[:, -1]}

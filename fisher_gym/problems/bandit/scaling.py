@@ -45,5 +45,6 @@ class BanditScaling(Scaling):
     def bonus(self, simulator: Simulator) -> Floats:
         problem, seen = self._problem, self._s.tallies(simulator.observation)
         y, time = problem.benchmark.prices[:-1], problem.benchmark.prices[-1]
-        used, t = simulator.frame[:, problem.columns["consumption"]] @ y + time, seen.t[:, 0]
-        return -(used + simulator.done * (seen.stock @ y + time * (problem.n - t))) * (t > 0)
+        done, t = simulator.done, seen.t[:, 0]
+        charged = simulator.frame[:, problem.columns["consumption"]] + done[:, None] * seen.stock
+        return -((charged * y).sum(axis=1) + time * (1 + done * (problem.n - t))) * (t > 0)

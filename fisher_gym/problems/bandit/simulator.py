@@ -36,8 +36,8 @@ class BanditSimulator(Simulator):
             _shuffle(self.keys, self.arms, rows)
 
     def _advance(self, actions: Floats, frame: Floats) -> int:
-        state = self.keys, self.arms, self.observation, self.done
-        return _step(*self._fixed, *state, actions, frame)
+        state = self.observation
+        return _step(*self._fixed, self.keys, self.arms, state, self.done, actions, frame)
 
     def _refusal(self, actions: Floats) -> str:
         idle = self.arms.shape[1]

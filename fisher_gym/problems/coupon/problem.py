@@ -6,6 +6,7 @@ import numpy as np
 
 from fisher_gym.core.arrays import Floats, Ints
 from fisher_gym.fisher.validation import checked_amounts
+from fisher_gym.problems.base import STOCK_TABLE
 from fisher_gym.problems.coupon.knapsack import solve_knapsack
 from fisher_gym.problems.coupon.presets import PRESETS
 from fisher_gym.problems.instance import Fields, checked, labels
@@ -77,6 +78,7 @@ class CouponBudget(StockProblem):
         "past buyers": ("purchase", "prices", "values", "costs"),
     }
     choice = "coupon"
+    solution_tables = (STOCK_TABLE, ("coupons", "given"))
     market: Customers
 
     def __init__(

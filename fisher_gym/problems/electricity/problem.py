@@ -53,6 +53,7 @@ class Electricity(SolvableProblem):
     default_policies = ("fixed-demand", "varying-demand", "varying-costs", "bisection")
     rank_by = "shortfall"
     reported = ("shortfall", "unmet_demand", "cost_regret", "payment_regret")
+    solution_tables = (("suppliers", "production"),)
     market: Grid
 
     def __init__(

@@ -30,17 +30,17 @@ class ElectricitySimulator(Simulator):
         super().__init__(problem, batch, split)
         grid, deck = problem.market, problem.deck
         self._hidden = np.zeros((len(self.done), 2), np.int64)  # the scenario and the period
-        self._costs = grid.curves, grid.cleared, float(grid.cap), deck.n
         self._arrivals = grid.periods, deck.cards, deck.order
+        self._fixed = grid.curves, grid.cleared, float(grid.cap), deck.n, *self._arrivals
 
     def _start(self, rows: Ints) -> None:
         self.observation[rows] = 0
-        self._hidden[rows, 0] = scenarios(self.keys[rows], len(self._costs[0]))
+        self._hidden[rows, 0] = scenarios(self.keys[rows], len(self.problem.market.curves))
         _open(*self._arrivals, self.keys, self.observation, self._hidden, rows)
 
     def _advance(self, actions: Floats, frame: Floats) -> int:
-        state = self.keys, self.observation, self._hidden, self.done
-        return _step(*self._costs, *self._arrivals, *state, actions, frame)
+        state, hidden = self.observation, self._hidden
+        return _step(*self._fixed, self.keys, state, hidden, self.done, actions, frame)
 
 
 @lean_kernel

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from fisher_gym.core.errors import unknown
 from fisher_gym.core.tables import read_table
 from fisher_gym.problems.instance import Fields
@@ -35,7 +33,7 @@ def supplier_fields(source: Any) -> Fields:
 
 
 def demand_fields(source: Any) -> Fields:
-    """Return the fields of a table with a row per period. Other columns, such as hours, may stay."""
+    """Return the fields of a table with a row per period. Other columns are passed over."""
     table = read_table(source, numeric=[*_DEMAND, "context"])
     demand, context = table.find(*_DEMAND), table.find("context")
     if demand is None and (len(table.columns) > 1 or context is not None):
@@ -45,4 +43,4 @@ def demand_fields(source: Any) -> Fields:
     if context is None:
         return {"demand": table.values[:, demand]}
     table.require(table.values[:, context] >= 0, "Shift the contexts to be 0 or more.", context)
-    return {"demand": table.values[:, demand], "context": np.array(table.values[:, context])}
+    return {"demand": table.values[:, demand], "context": table.values[:, context]}

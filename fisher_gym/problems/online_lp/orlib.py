@@ -32,7 +32,8 @@ def orlib_fields(path: Path, instance: int | None) -> Fields:
     """Return one problem of the file, counting from 0. The whole file must be well formed."""
     text = read_text(path).rstrip("\x1a \t\r\n")  # DOS ended text files with that character
     numbers = _numbers(path, text)
-    problems, at = [], 1
+    problems: list[list[Floats]] = []
+    at = 1
     while len(problems) < numbers[0]:
         sizes = numbers[at : at + 2]
         if (sizes % 1).any() or not sizes.all():

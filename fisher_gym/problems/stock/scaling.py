@@ -48,8 +48,9 @@ class StockScaling(Scaling):
     def bonus(self, simulator: Any) -> Floats:
         (y, surplus), arrived = self._shadow, simulator.arrived
         purchase = simulator.frame[:, self._problem.columns["purchase"]]
-        left_over = simulator.done * (simulator.observation[:, :-1] @ y)
-        return -(surplus[arrived] + purchase @ y + left_over) * (arrived >= 0)
+        charged = purchase + simulator.done[:, None] * simulator.observation[:, :-1]
+        # A matrix product would round differently in a batch than in a single env.
+        return -(surplus[arrived] + (charged * y).sum(axis=1)) * (arrived >= 0)
 
     @cached_property
     def _shadow(self) -> tuple[Floats, Floats]:

@@ -78,11 +78,11 @@ def _step(
             surplus = (table[k, j] - cost * (1 + _TIE)) * fits
             choice = j + u(1) if surplus > best else choice
             best = max(best, surplus)
-        taken, j = 1.0 * (choice > 0), max(choice, u(1)) - u(1)
-        frame[row, 0], frame[row, 1] = taken * table[k, j], choice
+        taken, option = 1.0 * (choice > 0), max(choice, u(1)) - u(1)
+        frame[row, 0], frame[row, 1] = taken * table[k, option], choice
         for i in range(m):
-            amount = frame[row, purchase + i] = taken * table[k, options + j * m + i]
-            state[row, i] = max(state[row, i] - amount, 0.0)
+            amount = taken * table[k, options + option * m + i]
+            frame[row, purchase + i], state[row, i] = amount, max(state[row, i] - amount, 0.0)
         for i in range(u(frame.shape[1]) - revealed):
             frame[row, revealed + i] = table[k, i]
         state[row, m] += 1
