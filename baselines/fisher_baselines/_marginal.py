@@ -1,4 +1,4 @@
-"""Solves the equation of `guarded`, `p_j·c_j = S_j(p) + e_j·G_j`, for each episode of a batch."""
+"""Solves the equation of `guarded`, `p_j·c_j = max(S_j(p) + e_j·G_j, B_j)`, for a batch."""
 
 import math
 from typing import NamedTuple
@@ -9,7 +9,7 @@ from fisher_gym.core.arrays import Floats, Ints
 from fisher_gym.core.compiled import kernel, lean_kernel
 
 UNDERFLOW = -300.0  # a log weight whose square is still a normal float
-_STEPS, _BISECTIONS = 40, 12
+_STEPS, _BISECTIONS, _TINY = 40, 12, 1e-200
 
 
 class Demand(NamedTuple):
@@ -23,7 +23,8 @@ class Demand(NamedTuple):
         groups: Where each run of types with one law of budgets starts, and where the last ends.
         odds: For each run, the share of its money that comes with each of the `budgets`.
         budgets: A few levels, in rising order.
-        lumpy: Whether a buyer spends all on one good, or some on each.
+        spread: From 0, if each buyer spends all on one good, to 1, if each spends in these shares.
+        soft: Whether a buyer is served past the end of the stock.
     """
 
     appeal: Floats
@@ -33,7 +34,8 @@ class Demand(NamedTuple):
     groups: Ints
     odds: Floats
     budgets: Floats
-    lumpy: bool
+    spread: float
+    soft: bool
 
 
 @kernel
@@ -69,19 +71,17 @@ def _moments(pull: float, appeal: Floats, inverse: Floats, money: Floats) -> tup
 
 
 @lean_kernel
-def _guard(future: float, most: float, budgets: Floats, part: float, weights: Floats) -> float:
-    """Return `G = T − S`, where `T = E*[min(λ·c, S/(1 − w/T))]`, given `S` and `λ·c`."""
-    low, high = future, min(most, future + part * budgets[-1])
-    if high <= low:
-        return 0.0
+def _worth(future: float, most: float, w: Floats, part: float, weights: Floats) -> float:
+    """Return the `T` that solves `T = E*[min(λ·c, S/(1 − w/T))]`, given `S` and `λ·c`."""
+    low, high = min(future, most), min(future + part * w[-1], most)
     for _ in range(_BISECTIONS):
         worth, excess = (low + high) / 2, 0.0
-        for level in range(len(budgets)):
-            rest = worth - part * budgets[level]
-            after = future * worth / rest if future * worth < most * rest else most
+        for level in range(len(w)):
+            sale = part * w[level]
+            after = min(future * worth / (worth - sale), most) if sale < worth else most
             excess += weights[level] * (after - worth)
         low, high = (worth, high) if excess > 0 else (low, worth)
-    return (low + high) / 2 - future
+    return high
 
 
 @kernel
@@ -93,9 +93,9 @@ def settle(
     Newton's method, with a Jacobian that is exact along the overall price level and diagonal
     across it, so that a step costs only types times goods. `box` holds the least price and `λ`.
     """
-    m, beta = stock.shape[1], max(demand.beta, 0.0)
-    levels, squares = np.empty((m, len(demand.budgets))), np.empty(m)
-    worth, own, gap = np.empty(m), np.empty(m), np.empty(m)
+    m, w, beta = stock.shape[1], demand.budgets, max(demand.beta, 0.0)
+    levels, squares = np.empty((m, len(w))), np.empty(m)
+    worth, own, gap, floor = np.empty(m), np.empty(m), np.empty(m), np.empty(m)
     least, most, reach = np.log(box[0]), np.log(box[1]), 2 / max(beta, 1.0)
     for row in range(len(stock)):
         c, y = stock[row], ys[row]
@@ -103,20 +103,25 @@ def settle(
             _spending(demand, y, levels, squares)
             total = levels.sum()
             for j in range(m):
-                spent = levels[j].sum() + 1e-300
+                spent, size, cost = levels[j].sum() + _TINY, math.exp(y[j]) * c[j], box[1, j] * c[j]
                 share, future = spent / total, later * spent
-                part = 1.0 if demand.lumpy else max(squares[j] / spent, 1e-300)
-                lone = guard * _guard(future, box[1, j] * c[j], demand.budgets, part, levels[j])
-                # Of a rise in this good's price alone, the part that other goods do not absorb.
-                size = math.exp(y[j]) * c[j]
+                # The part of a budget that one buyer of the good spends on it.
+                part = max(1 - demand.spread * (1 - squares[j] / spent), share)
+                # The part of a change in its stock that substitution leaves to its price.
                 own[j] = size / (size + beta * later * max(spent - squares[j], 0.0))
-                worth[j] = future + lone * (share + (part - share) * own[j]) / part + 1e-300
-                gap[j] = min(max(math.log(worth[j] / c[j]), least[j]), most[j]) - y[j]
-            level, moved = (worth * gap).sum() / worth.sum(), 0.0
+                e = (share + (part - share) * own[j]) / part
+                lone = max(_worth(future, cost, w, part, levels[j]) - future, 0.0)
+                worth[j] = future + guard * (e if demand.soft else e * e) * lone
+                floor[j] = least[j]
+                if demand.soft and worth[j] < part * w[-1]:
+                    bound = _worth(0.0, cost, w, part, levels[j]) / c[j]
+                    floor[j] = math.log(max(bound, box[0, j]))
+                gap[j] = min(max(math.log(worth[j] / c[j]), floor[j]), most[j]) - y[j]
+            level, moved = (worth * gap).sum() / (worth.sum() + _TINY), 0.0
             for j in range(m):
                 # Neighbours move at the same time, so a good that has substitutes goes half way.
                 tilt = min(max((gap[j] - level) * own[j] / (2 - own[j]), -reach), reach)
-                new = min(max(y[j] + level + tilt, least[j]), most[j])
+                new = min(max(y[j] + level + tilt, floor[j]), most[j])
                 y[j], moved = new, max(moved, abs(new - y[j]))
             if moved < tol:
                 break

@@ -11,11 +11,16 @@ Let `V(c)` be the return still to come from stock `c`, and `E*` weigh buyers by 
    one budget; it grows to the largest budget as stock runs low, unless the penalty is cheaper.
 4. With substitutes, a sale sends later buyers elsewhere, and only a part `e_j` of the guard is
    needed: the elasticity of `V_j` in `c_j`, from 1 down to the good's share of all spending.
-5. Later prices will wander, so a type near a tie will buy on both sides of it. With `τ` buyers
+5. Substitutes do not stop this buyer from taking more than there is. So `T` is at least `B_j`, the
+   guard of step 3 with no later buyers. Hard stock does stop that, and sends this buyer elsewhere
+   too: there is no `B_j`, and `e_j` applies twice.
+6. Later prices will wander, so a type near a tie will buy on both sides of it. With `τ` buyers
    left, spending on a good has relative noise `√(m·E*[w]/(τ·E[w]))`, and prices take on part of it.
    `S_j(p)` therefore comes from logit choices, at a temperature in proportion to that noise.
 
-The rule is `p_j·c_j = S_j(p) + e_j·G_j`. Without the guard and the noise, it is `resolve`.
+The rule is `p_j·c_j = max(S_j(p) + e_j·G_j, B_j)`; without the guards and the noise, it is much
+like `resolve`. Steps 1 to 3 are exact for one good, equal budgets and no overselling. The rest are
+approximations, whose forms were chosen on validation buyers.
 """
 
 import math
@@ -30,7 +35,7 @@ from fisher_gym.core.problem import Info
 from fisher_gym.fisher.arrivals import Finite, Types
 from fisher_gym.fisher.equilibrium import equilibrium_prices
 from fisher_gym.fisher.setting import FisherSetting
-from fisher_gym.fisher.utility import LEONTIEF, LINEAR
+from fisher_gym.fisher.utility import LEONTIEF
 
 _LEVELS = 8  # of budgets
 _SAMPLE = 4096
@@ -83,11 +88,14 @@ class GuardedPricing(FisherPolicy):
         rho = self.setting.rules.rho
         if rho > 0:  # CES demand is a logit already, at the temperature 1/ρ − 1
             beta = 1 / (temperature + 1 / rho - 1)
-            logits = beta * self.appeal
+            logits, spread = beta * self.appeal, beta * (1 / rho - 1)
         else:
-            beta, logits = -1.0 if rho == LEONTIEF else rho / (1 - rho), self.appeal
+            beta = -1.0 if rho == LEONTIEF else rho / (1 - rho)
+            logits, spread = self.appeal, 1.0
         appeal = np.exp(logits, np.zeros(logits.shape), where=logits > UNDERFLOW)
-        return Demand(appeal, beta, self.anchor, self.money, *self.laws, rho == LINEAR)
+        return Demand(
+            appeal, beta, self.anchor, self.money, *self.laws, spread, not self.setting.rules.hard
+        )
 
     @property
     def floats_per_episode(self) -> int:
@@ -122,7 +130,8 @@ def _levels(w: Floats, money: Floats) -> tuple[Ints, Floats, Floats]:
     """Cut sorted budgets into runs, and return where each starts, its mean budget and its money."""
     starts = np.unique(w, return_index=True)[1]
     if len(starts) > _LEVELS:
-        cuts = np.searchsorted(np.cumsum(money), np.arange(_LEVELS) / _LEVELS * money.sum())
+        # Each run has half of the money that is left, since the largest budgets set the guard.
+        cuts = np.searchsorted(np.cumsum(money), (1 - 0.5 ** np.arange(_LEVELS)) * money.sum())
         starts = np.unique(np.searchsorted(w, w[cuts]))
     totals = np.add.reduceat(money, starts)
     return starts, np.add.reduceat(money * w, starts) / totals, totals
