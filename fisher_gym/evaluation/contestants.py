@@ -32,21 +32,22 @@ class Contestant:
 
 def contestants(policies: Any, problem: Problem) -> list[Contestant]:
     """Return a contestant for each policy of a list or dict, or for the problem's defaults."""
-    policies = problem.default_policies if policies is None else policies
-    if isinstance(policies, str) or not isinstance(policies, Iterable):
-        policies = [policies]
-    if not isinstance(policies, Mapping):
-        labelled: dict[str, Any] = {}
-        for policy in policies:
-            label, copies = _label(policy), 1
-            while label in labelled:
-                copies += 1
-                label = f"{_label(policy)} ({copies})"
-            labelled[label] = policy
-        policies = labelled
-    found = [_contestant(str(label), given, problem) for label, given in policies.items()]
+    found = [_contestant(*entry, problem) for entry in labelled(policies, problem).items()]
     if not found or not all(contestant.runs for contestant in found):
         raise ValueError("The list of policies is empty. Name at least one, or pass None.")
+    return found
+
+
+def labelled(policies: Any, problem: Problem) -> dict[str, Any]:
+    """Return what was given for each row of a comparison, by label."""
+    policies = problem.default_policies if policies is None else policies
+    if isinstance(policies, Mapping):
+        return {str(label): given for label, given in policies.items()}
+    single = isinstance(policies, str) or not isinstance(policies, Iterable)
+    found: dict[str, Any] = {}
+    for given in [policies] if single else policies:
+        names = (_label(given) + f" ({i})" * (i > 1) for i in range(1, len(found) + 2))
+        found[next(name for name in names if name not in found)] = given
     return found
 
 

@@ -20,7 +20,7 @@ from fisher_gym.core.streams import seed_word
 from fisher_gym.evaluation.rollout import Episodes, mean_return
 
 _WORK = 400_000_000  # numbers touched in one search: a few seconds
-_STEP_WORK = 1_500  # what Python's overhead on one step of a batch is worth in those numbers
+STEP_WORK = 1_500  # what Python's overhead on one step of a batch is worth in those numbers
 _FEWEST_EPISODES, _MOST_EPISODES, _SHORTEST = 4, 2048, 50
 
 Values = dict[str, Any]
@@ -66,7 +66,7 @@ def search(
     seed_word(seed)
 
     trials = 24 * (2 * len(ranges) - 1)
-    full = _unseen(problem)
+    full = unseen(problem)
     horizon, affordable = _plan(full, factory(full), trials)
     short = full if horizon == full.n else _remade(full, horizon)
     size = affordable if episodes is None else count("episodes", episodes, MAX_EPISODES)
@@ -124,14 +124,14 @@ def _free_ranges(cls: Any, fixed: Values, label: str | None) -> dict[str, tuple[
 def _plan(problem: Problem, policy: Policy, trials: int) -> tuple[int, int]:
     """Return the horizon and the number of episodes that one candidate's share of work buys."""
     share, decision = _WORK // trials, problem.frame_width + policy.floats_per_episode
-    longest = share // (_STEP_WORK + _FEWEST_EPISODES * decision)
+    longest = share // (STEP_WORK + _FEWEST_EPISODES * decision)
     horizon = min(problem.n, max(longest, _SHORTEST))
-    episodes = (share // horizon - _STEP_WORK) // decision
+    episodes = (share // horizon - STEP_WORK) // decision
     return horizon, min(max(episodes, _FEWEST_EPISODES), _MOST_EPISODES)
 
 
-def _unseen(problem: Problem) -> Problem:
-    """A replay has only the test episode, so its rows are drawn at random instead."""
+def unseen(problem: Problem) -> Problem:
+    """Return the problem to tune on. A replay is the test episode, so its rows come at random."""
     return _remade(problem, problem.n) if problem.keywords().get("replay") else problem
 
 
