@@ -23,7 +23,7 @@ ACTIVATIONS = {"tanh": torch.nn.Tanh, "relu": torch.nn.ReLU}
 # Every discount is 1: any less hides the penalties at the end of the horizon.
 _SHARED = {"gamma": 1.0, "activation": "relu", "std": 0.16, "learning_rate": 3e-3}
 # Shaped rewards credit an action at once, so a short GAE trace loses little and sheds noise.
-_ON_POLICY = _SHARED | {"gae_lambda": 0.6, "max_grad_norm": 100.0}
+_ON_POLICY = _SHARED | {"gae_lambda": 0.4, "max_grad_norm": 100.0}
 _OFF_POLICY = _SHARED | {"n_envs": 128, "batch_size": 512, "tau": 0.1, "learning_starts": 0}
 SETTINGS: dict[str, dict[str, Any]] = {
     "ppo": _ON_POLICY | {"n_envs": 1024, "n_steps": 16, "batch_size": 4096, "n_epochs": 1},
@@ -71,12 +71,13 @@ def make_model(algo: str, env: VecEnv, seed: int | None = None, **changes: Any) 
     chosen = settings(algo, **changes)
     _, layers, activation, std = (chosen.pop(name) for name in _OURS)
     inputs, outputs = map(gym.spaces.flatdim, (env.observation_space, env.action_space))
+    off_policy = algo in ("sac", "td3")
+    usual = {"pi": [32 if outputs <= 10 else 64] * 2, "qf" if off_policy else "vf": [64, 64]}
     network = {
-        "net_arch": [32 if outputs <= 10 else 64] * 2 if layers is None else layers,
+        "net_arch": usual if layers is None else layers,
         "activation_fn": ACTIVATIONS[activation],
         "optimizer_kwargs": {"fused": True},
     }
-    off_policy = algo in ("sac", "td3")
     if not off_policy:
         network["log_std_init"] = math.log(std)
     elif isinstance(env.action_space, gym.spaces.Discrete):

@@ -58,7 +58,7 @@ class Sb3Learner(Learner):
         model.lr_schedule = lambda _: rate
         before = model.num_timesteps
         with _one_thread():
-            steps = model.n_envs * getattr(model, "n_steps", 16)
+            steps = model.n_envs * (model.n_steps if self.algo in ("ppo", "a2c") else 16)
             model.learn(steps, log_interval=None, reset_num_timesteps=False)
         return model.num_timesteps - before
 
@@ -145,7 +145,7 @@ def _one_thread() -> Iterator[None]:
 class PpoLearner(Sb3Learner):
     """Proximal policy optimisation."""
 
-    algo, pace = "ppo", 50_000_000
+    algo, pace = "ppo", 40_000_000
 
 
 class A2cLearner(Sb3Learner):
