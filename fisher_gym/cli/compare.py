@@ -3,7 +3,7 @@
 from typing import Any
 
 from fisher_gym.cli import options
-from fisher_gym.report.folder import check_destination
+from fisher_gym.cli.output import deliver
 
 
 @options.with_env_options
@@ -21,9 +21,5 @@ def compare(
     from fisher_gym.evaluation import comparison
 
     keywords |= options.horizon(keywords, buyers)
-    if out:
-        check_destination(out)
-    result = comparison.compare(policy or None, episodes=episodes, seed=seed, jobs=jobs, **keywords)
-    options.show(result, as_json)
-    if out:
-        result.save(out)
+    keywords |= {"episodes": episodes, "seed": seed, "jobs": jobs}
+    deliver(lambda: comparison.compare(policy or None, **keywords), out, as_json)

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from fisher_gym.cli import options
-from fisher_gym.report.folder import check_destination
+from fisher_gym.cli.output import deliver
 
 Horizons = Annotated[
     str, Option("--buyers", "--horizon", help="The lengths of an episode.", metavar="N,N,…")
@@ -32,11 +32,5 @@ def scale(
         raise ValueError(
             f"--buyers takes whole numbers, as in 250,1000,4000, not {buyers!r}."
         ) from None
-    if out:
-        check_destination(out)
-    result = growth.scale(
-        policy or None, horizons, episodes=episodes, seed=seed, jobs=jobs, **keywords
-    )
-    options.show(result, as_json)
-    if out:
-        result.save(out)
+    keywords |= {"episodes": episodes, "seed": seed, "jobs": jobs}
+    deliver(lambda: growth.scale(policy or None, horizons, **keywords), out, as_json)

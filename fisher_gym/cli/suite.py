@@ -3,7 +3,7 @@
 from typing import Any
 
 from fisher_gym.cli import options
-from fisher_gym.report.folder import check_destination
+from fisher_gym.cli.output import deliver
 
 
 @options.with_env_options
@@ -25,11 +25,5 @@ def suite(
         raise ValueError("The suite's markets are frozen, so --utility and --rho do not apply.")
     markets = None if names is None else [name.strip() for name in names.split(",")]
     keywords |= options.horizon(keywords, buyers)
-    if out:
-        check_destination(out)
-    result = tour.suite(
-        policy or None, markets, episodes=episodes, seed=seed, jobs=jobs, **keywords
-    )
-    options.show(result, as_json)
-    if out:
-        result.save(out)
+    keywords |= {"episodes": episodes, "seed": seed, "jobs": jobs}
+    deliver(lambda: tour.suite(policy or None, markets, **keywords), out, as_json)

@@ -6,8 +6,7 @@ from fisher_gym.core.limits import MAX_EPISODES, count
 from fisher_gym.core.problem import Problem
 from fisher_gym.core.registry import FISHER, make_problem
 from fisher_gym.core.streams import seed_word, split_number
-from fisher_gym.evaluation.contestants import contestants
-from fisher_gym.evaluation.recipes import labelled
+from fisher_gym.evaluation.contestants import contestants, labelled
 from fisher_gym.evaluation.result import Comparison
 from fisher_gym.evaluation.rollout import Episodes
 from fisher_gym.evaluation.scoring import score_all

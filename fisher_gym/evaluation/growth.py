@@ -15,8 +15,8 @@ from fisher_gym.core.problem import Problem
 from fisher_gym.core.registry import FISHER, make_problem, problem_class
 from fisher_gym.core.words import counted, spaced, step_noun
 from fisher_gym.evaluation.comparison import compare
+from fisher_gym.evaluation.contestants import labelled
 from fisher_gym.evaluation.display import plus_minus
-from fisher_gym.evaluation.recipes import labelled
 from fisher_gym.evaluation.result import Comparison, Result, reported, stacked
 from fisher_gym.evaluation.slopes import Slope, fitted_slope
 

@@ -3,12 +3,12 @@
 import functools
 import json
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from fisher_gym.core.policy import Policy
 from fisher_gym.core.problem import Problem
-from fisher_gym.evaluation.contestants import _label, named_policies, policy_factory
+from fisher_gym.evaluation.contestants import named_policies, policy_factory
 from fisher_gym.evaluation.search import Tuning
 
 CODE = "<Python code>"
@@ -31,23 +31,9 @@ class Family(NamedTuple):
 
     def __eq__(self, other: object) -> bool:
         # By their text, since a fixed value can be an array.
-        return isinstance(other, Family) and (self.cls, repr(sorted(self.fixed.items()))) == (
-            other.cls,
-            repr(sorted(other.fixed.items())),
-        )
-
-
-def labelled(policies: Any, problem: Problem) -> dict[str, Any]:
-    """Return what was given for each row of a comparison, by label."""
-    policies = problem.default_policies if policies is None else policies
-    if isinstance(policies, Mapping):
-        return {str(label): given for label, given in policies.items()}
-    single = isinstance(policies, str) or not isinstance(policies, Iterable)
-    found: dict[str, Any] = {}
-    for given in [policies] if single else policies:
-        names = (_label(given) + f" ({i})" * (i > 1) for i in range(1, len(found) + 2))
-        found[next(name for name in names if name not in found)] = given
-    return found
+        if not isinstance(other, Family) or other.cls is not self.cls:
+            return False
+        return repr(sorted(self.fixed.items())) == repr(sorted(other.fixed.items()))
 
 
 def family(given: Any, problem: Problem) -> Family | None:

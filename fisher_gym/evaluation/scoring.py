@@ -81,7 +81,7 @@ def score_all(
             len(tasks),
             console=console,
             transient=True,
-            disable=not (progress and console.is_terminal),
+            disable=not (progress and console.file.isatty()),  # Rich takes Jupyter for a terminal
         )
     )
     optimum = np.concatenate([next(results) for _ in solves])

@@ -170,6 +170,3 @@ def _maximise(
         loss, x, method="Nelder-Mead", bounds=box, options=options | {"fatol": np.inf}
     )
     return [(score, dict(zip(ranges, key, strict=True))) for key, score in tried.items()]
-
-
-_STEP_WORK, _unseen = STEP_WORK, unseen

@@ -11,17 +11,16 @@ from fisher_gym.core.arrays import Floats
 from fisher_gym.core.limits import number
 from fisher_gym.core.policy import Policy
 from fisher_gym.core.problem import Problem
-from fisher_gym.evaluation import search
-from fisher_gym.evaluation.intervals import mean_interval
+from fisher_gym.evaluation.intervals import Estimate, mean_interval
 from fisher_gym.evaluation.recipes import Family
 from fisher_gym.evaluation.rollout import Episodes, rollout
 from fisher_gym.evaluation.scoring import Scores
+from fisher_gym.evaluation.search import STEP_WORK, unseen
 from fisher_gym.fisher.problem import FisherProblem
 
 if TYPE_CHECKING:
     from fisher_gym.evaluation.result import Comparison
 
-STEP_WORK, unseen = 1500, getattr(search, "unseen", None) or search._unseen
 PENALTIES = (0.0, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0)
 FRONTIER_PENALTIES = 2.0 ** np.arange(-5, 4)
 CANDIDATES = 48
@@ -42,7 +41,7 @@ def across_penalties(result: "Comparison", penalties: Iterable[float] | None) ->
         ranking = sorted(result.ranking, key=lambda label: shortfalls[label].mean())
         for rank, label in enumerate(ranking, 1):
             behind = mean_interval(shortfalls[label], shortfalls[ranking[0]])
-            behind = behind if rank > 1 else behind._make((0.0, 0.0, 0.0))
+            behind = behind if rank > 1 else Estimate(0.0, 0.0, 0.0)
             rows.append((penalty, label, rank, *mean_interval(shortfalls[label]), *behind))
     scores = [name + end for name in ("shortfall", "behind") for end in ("", "_low", "_high")]
     return pd.DataFrame(rows, columns=["penalty", "policy", "rank", *scores])
@@ -99,7 +98,8 @@ def _best_members(problem: Problem, family: Family, episodes: Episodes) -> list[
         if inside and key not in returns and len(returns) < CANDIDATES:
             policy = family.make(problem, **dict(zip(names, key, strict=False)))
             totals = [rollout(problem, policy, b).totals for b in episodes.batches(problem, policy)]
-            returns[key] = sum(t["welfare"].sum() - rates * t["cost"].sum() for t in totals)
+            welfare, cost = (sum(t[name].sum() for t in totals) for name in ("welfare", "cost"))
+            returns[key] = welfare - rates * cost
 
     def best(keys: list[tuple[float, ...]]) -> list[tuple[float, ...]]:
         return [keys[i] for i in np.argmax([returns[key] for key in keys], axis=0)]

@@ -11,10 +11,10 @@ from fisher_gym.evaluation.comparison import checked_episodes
 from fisher_gym.evaluation.contestants import (
     Contestant,
     contestants,
+    labelled,
     make_policy,
     policy_factory,
 )
-from fisher_gym.evaluation.recipes import labelled
 from fisher_gym.evaluation.result import Comparison
 from fisher_gym.evaluation.rollout import Episodes, play
 from fisher_gym.evaluation.scoring import Scores, score_all

@@ -1,5 +1,6 @@
 """The figures, each as wide as the text of a one-column paper."""
 
+import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -102,7 +103,7 @@ def paths(episodes: Mapping[str, Paths], problem: Problem) -> Figure:
         drawn = [(steps, series[title]) for steps, series in episodes.values()]
         sizes = [np.abs(y[np.isfinite(y)]).max(initial=0) for _, y in drawn]
         # Policies share a scale, but for one that strays so far that it would flatten the rest.
-        alike = np.less_equal(sizes, 10 * np.median(sizes))
+        alike = np.less_equal(sizes, 10 * np.quantile(sizes, 0.5, method="lower"))
         for axes in column[alike][1:]:
             axes.sharey(column[alike][0])
         for axes, (steps, values) in zip(column, drawn, strict=True):
@@ -113,7 +114,7 @@ def paths(episodes: Mapping[str, Paths], problem: Problem) -> Figure:
             if len(steps) == 1:
                 axes.scatter(steps.repeat(values.size), values[0], 9, lines.get_colors())
             axes.autoscale_view()
-            axes.set_ylabel(title, size="small")
+            axes.set_ylabel(textwrap.fill(title, 19), size="small")
         for group in [np.flatnonzero(alike), *np.argwhere(~alike)]:
             values = np.concatenate([drawn[i][1].ravel() for i in group])
             _scale(column[group[0]], "y", values, most=4, around_zero=False)
@@ -163,8 +164,8 @@ def _scale(
     if len(sizes) and sizes.max() > span * np.quantile(sizes, 0.1):
         if values.min() > 1e-6 * sizes.max():
             set_scale("log")
-        elif around_zero:
-            near = 10 ** np.floor(np.log10(max(np.median(sizes), 1e-4 * sizes.max())))
+        elif around_zero or sizes.max() > 1000 * np.median(sizes):
+            near = 10 ** np.floor(np.log10(max(np.median(sizes), 1e-6 * sizes.max())))
             set_scale("symlog", linthresh=near, linscale=0.6)
         axes.autoscale_view()
     drawing.plain_ticks(axis, most)

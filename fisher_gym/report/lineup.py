@@ -48,7 +48,7 @@ class Lineup:
 
     def legend(self, figure: Figure, lines: bool) -> None:
         """Name the looks under a figure, and make it taller by as much."""
-        plain = {} if lines else {"linestyle": "none"}
+        plain: dict[str, Any] = {} if lines else {"linestyle": "none"}
         handles = [Line2D([], [], **self.look(label) | plain) for label in self.labels]
         rows = drawing.legend(figure, handles, self.labels)
         figure.set_figheight(figure.get_figheight() + 0.18 * rows)

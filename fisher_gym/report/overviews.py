@@ -23,7 +23,7 @@ def growth_sections(result: Growth) -> Iterator[Section]:
     growth = {"growth": figures.growth(result.table, result.fitted, lineup, result.problem)}
     omitted = "A log-log panel leaves out the points that are not clearly above zero."
     yield Section("Slopes", [*result.notes(), omitted], [Table(slopes)], growth)
-    text = "Episode i starts with the same arrivals at every horizon; the slopes allow for that."
+    text = "Episode i has the same random draws at every horizon; the slopes allow for that."
     yield Section("Scores", [text], [Table(scores)])
     yield from policy_sections({f"{n:,}": c for n, c in result.comparisons.items()}, lineup)
 

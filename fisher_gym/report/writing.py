@@ -32,7 +32,8 @@ def write_report(result: Result, path: str | os.PathLike[str]) -> None:
         record = run_record(result)
         parts = result.parts().values()
         texts = [t for c in parts for t in (c.problem.market.name, *c.problem.names, *c.scores)]
-        sections, images = [], {}
+        sections: list[Section] = []
+        images: dict[str, str] = {}
         with drawing.style([*texts, *map(str, result.parts())]):
             for section in _sections(result):
                 images |= {name: _save(f, folder, name) for name, f in section.figures.items()}
