@@ -1,6 +1,8 @@
 from .agent import Agent as Agent
 from .learner import Learner as Learner
 from .models import make_model as make_model
+from .shipped.any_market import UniversalAgent as UniversalAgent
+from .shipped.pretrained import PretrainedAgent as PretrainedAgent
 from .storage import load as load
 from .storage import save as save
 from .training import train as train

@@ -15,6 +15,8 @@ Arrays = dict[str, NDArray[Any]]
 # A saved agent names one of these keys, never a module, so loading it imports only our code.
 ARCHITECTURES = {
     "mlp": "fisher_agents.network:MlpAgent",
+    "stock": "fisher_agents.es.stock:StockForm",
+    "purchases": "fisher_agents.es.purchases:PurchasesForm",
 }
 
 

@@ -16,6 +16,7 @@ ALGORITHMS = {
     "a2c": "fisher_agents.sb3:A2cLearner",
     "sac": "fisher_agents.sb3:SacLearner",
     "td3": "fisher_agents.sb3:Td3Learner",
+    "es": "fisher_agents.es.learner:EsLearner",
 }
 
 

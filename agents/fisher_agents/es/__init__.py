@@ -1,0 +1,1 @@
+"""Evolution strategies, and the compiled policy forms that they train."""

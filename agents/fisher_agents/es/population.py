@@ -1,0 +1,59 @@
+"""Plays a whole population on common buyers, as one batch of the simulator."""
+
+import copy
+
+import numpy as np
+
+from fisher_agents.es.form import Form
+from fisher_gym.core.arrays import Floats, Ints, Keys
+from fisher_gym.core.problem import Info, Problem
+from fisher_gym.evaluation.rollout import Episodes
+from fisher_gym.fisher.arrivals import Arrivals, Finite, Types
+from fisher_gym.fisher.problem import FisherProblem
+
+_FRAME_NUMBERS = 1 << 14  # a step's arrays stay in the processor's cache
+
+
+def population_returns(
+    problem: Problem, form: Form, members: int, episodes: Episodes
+) -> tuple[Floats, int]:
+    """Return the return of each episode (a row) under each member, and the steps taken."""
+    if isinstance(problem, FisherProblem) and not isinstance(problem.arrivals, Finite):
+        problem = copy.copy(problem)
+        problem.arrivals = _Shared(problem.arrivals, members)
+    size = max(_FRAME_NUMBERS // (members * problem.frame_width), 1)
+    batches = np.split(episodes.numbers, range(size, len(episodes), size))
+    played = [row_returns(problem, form, episodes.seed, batch.repeat(members)) for batch in batches]
+    totals, steps = zip(*played, strict=True)
+    return np.concatenate(totals).reshape(-1, members), sum(steps)
+
+
+def row_returns(problem: Problem, form: Form, seed: int, numbers: Ints) -> tuple[Floats, int]:
+    """Return each row's return, given the number of its training episode, and the steps taken."""
+    rows, running, total = np.arange(len(numbers)), len(numbers), np.zeros(len(numbers))
+    simulator = problem.simulator(running, "train")
+    simulator.seed(rows, [seed] * running)
+    simulator.reset(rows, numbers)
+    told = {key: problem.columns[key] for key in problem.told.get(form.knows, ())}
+    info: Info = {}
+    form.start(running)
+    while running:  # `rollout` would copy the state and sum every column, at twice the cost
+        running -= simulator.step(form.price(simulator.observation, info).reshape(len(rows), -1))
+        info = {key: simulator.frame[:, column] for key, column in told.items()}
+        total += simulator.frame[:, 0]
+    return total, int(simulator.observation[:, -1].sum())
+
+
+class _Shared(Arrivals):
+    """Draws an episode's buyers once for all the members, whose rows are adjacent."""
+
+    def __init__(self, arrivals: Arrivals, members: int) -> None:
+        self._arrivals, self._members = arrivals, members
+        self.m, self.block = arrivals.m, arrivals.block
+
+    def buyers(self, keys: Keys, start: int, steps: int, n: int) -> Floats:
+        once = self._arrivals.buyers(keys[:: self._members].copy(), start, steps, n)
+        return once.repeat(self._members, axis=1)
+
+    def types(self, size: int) -> Types:
+        return self._arrivals.types(size)
