@@ -7,13 +7,14 @@ import numpy as np
 
 from fisher_gym.core.alias import alias_table
 from fisher_gym.core.arrays import Floats, Ints, Keys
-from fisher_gym.core.compiled import kernel, lean_kernel
+from fisher_gym.core.compiled import lean_kernel
 from fisher_gym.core.errors import unknown
 from fisher_gym.core.limits import MAX_ROWS, MAX_STEPS, count, flag
 from fisher_gym.core.streams import uniform
+from fisher_gym.problems.kernels import uint
 
 ARRIVALS = ("iid", "random-order")
-_IID, _RANDOM_ORDER, _IN_ORDER = range(3)
+_IID, _RANDOM_ORDER, _IN_ORDER, _EVEN = range(4)  # the last is i.i.d. with equal weights
 _ROUNDS = 8
 
 
@@ -37,6 +38,7 @@ class Deck:
         self.order = _IN_ORDER if replay else ARRIVALS.index(arrivals)
         if self.order == _IID:
             self.n = count("horizon", 200 if horizon is None else horizon, MAX_STEPS)
+            self.order = _IID if np.ptp(weights) else _EVEN
             self.cards = alias_table(weights / weights.sum())
             return
         way, fix = ("a replay", "no replay") if replay else ("random order", "arrivals='iid'")
@@ -63,7 +65,9 @@ class Deck:
 
     def rows(self, key: np.uint64) -> Ints:
         """Return the rows that arrive in one episode."""
-        return _rows(self.cards, self.order, np.array([key], np.uint64), self.n)
+        rows, steps = np.empty(self.n, np.int64), np.arange(float(self.n))[:, None]
+        deal(self.cards, self.order, np.full(self.n, key, np.uint64), steps, rows)
+        return rows
 
     def tally(self, key: np.uint64) -> tuple[Ints, Floats]:
         """Return the distinct rows of one episode, and how often each arrives."""
@@ -72,15 +76,24 @@ class Deck:
 
 
 @lean_kernel
-def arriving(cards: Floats, order: int, key: np.uint64, t: int) -> int:
-    """Return the row that arrives at step `t`."""
-    size = len(cards)
-    if order == _IID:
-        x = uniform(key, t, 0) * size
-        k = np.uint32(min(x, size - 1))
-        other = np.uint32(cards[k, 1])
-        return int(k if x - k < cards[k, 0] else other)
-    return int(cards[_shuffled(size, key, t) if order == _RANDOM_ORDER else t, 1])
+def deal(cards: Floats, order: int, keys: Keys, state: Floats, rows: Ints) -> None:
+    """Set the row that arrives in each episode, at the step in the last column of its `state`."""
+    size, clock = len(cards), uint(state.shape[1] - 1)
+    if len(rows) and order in (_IID, _EVEN):
+        first = state[0, clock]
+        for i in range(uint(len(rows))):  # one step for all vectorises, and is mostly right
+            rows[i] = int(uniform(keys[i], int(first), 0) * size)
+        for i in range(uint(len(rows))):
+            if state[i, clock] != first:
+                rows[i] = int(uniform(keys[i], int(state[i, clock]), 0) * size)
+    for i in range(uint(len(rows) * (order != _EVEN))):
+        t = int(state[i, clock])
+        if order == _IID:
+            k = uint(rows[i])
+            rows[i] = rows[i] if uniform(keys[i], t, 2) < cards[k, 0] else int(cards[k, 1])
+        else:
+            place = min(t, size - 1)  # a finished episode is dealt a row too, and ignores it
+            rows[i] = cards[place if order == _IN_ORDER else _shuffled(size, keys[i], place), 1]
 
 
 @lean_kernel
@@ -90,20 +103,14 @@ def _shuffled(size: int, key: np.uint64, t: int) -> int:
     A keyed Feistel network permutes a square of numbers. Repeating it until it lands below `size`
     permutes those.
     """
-    side = max(int(math.sqrt(size - 1)) + 1, 4)
-    high, low, card = t // side, t % side, size
+    side, half = uint(max(int(math.sqrt(size - 1)) + 1, 4)), uint(32)
+    high, low, card = uint(t) // side, uint(t) % side, size
     while card >= size:
-        for lane in range(2, 2 + _ROUNDS):
-            mixed = high + int(uniform(key, low, lane) * side)
+        for lane in range(_ROUNDS):
+            bits = (key ^ low ^ uint(lane << 40)) * uint(0xD6E8FEB86659FD93)
+            bits = (bits ^ (bits >> half)) * uint(0xD6E8FEB86659FD93)
+            mixed = high + ((bits >> half) * side >> half)
             high = low
-            low = mixed - side * (mixed >= side)
-        card = high * side + low
+            low = min(mixed, mixed - side)  # unsigned, so this is the remainder
+        card = np.int64(high * side + low)
     return card
-
-
-@kernel
-def _rows(cards: Floats, order: int, keys: Keys, steps: int) -> Ints:
-    rows = np.empty(steps, np.int64)
-    for t in range(steps):
-        rows[t] = arriving(cards, order, keys[0], t)
-    return rows

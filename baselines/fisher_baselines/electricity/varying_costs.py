@@ -68,7 +68,7 @@ def _outputs(curves: Floats, context: Floats, price: Floats) -> Floats:
     outputs = np.empty((len(price), len(curves)))
     for row in range(len(price)):
         for f in range(len(curves)):
-            outputs[row, f] = produced(curves, f, context[row], price[row])[0]
+            outputs[row, f] = produced(curves, curves.shape[1], f, context[row], price[row])[0]
     return outputs
 
 
@@ -83,7 +83,9 @@ def _predictions(curves: Floats, weights: Floats, context: Floats, prices: Float
                 if known[f] != context[row]:
                     known[f] = context[row]
                     for k in range(len(prices)):
-                        outputs[f, k] = produced(curves, f, context[row], prices[k])[0]
+                        outputs[f, k] = produced(
+                            curves, curves.shape[1], f, context[row], prices[k]
+                        )[0]
                 for k in range(len(prices)):
                     means[row, k] += weight * outputs[f, k]
     return means

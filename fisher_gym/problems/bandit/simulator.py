@@ -1,6 +1,7 @@
 """The dynamics: an arm is pulled, and pays and consumes whole units by chance."""
 
 import math
+from collections.abc import Sized
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,6 +10,7 @@ from fisher_gym.core.arrays import Bools, Floats, Ints, Keys
 from fisher_gym.core.compiled import lean_kernel
 from fisher_gym.core.simulator import REFUSED, Simulator
 from fisher_gym.core.streams import uniform
+from fisher_gym.problems.kernels import extent, uint
 
 if TYPE_CHECKING:
     from fisher_gym.problems.bandit.problem import BanditKnapsack
@@ -27,7 +29,9 @@ class BanditSimulator(Simulator):
         super().__init__(problem, batch, split)
         market, s = problem.market, problem.constants
         self.arms = np.tile(np.arange(s.arms), (len(self.done), 1))
-        self._fixed = np.hstack([market.rewards, market.consumption]), s.weights, s.geometric, s.n
+        sizes = extent(len(s.weights), batch), extent(len(s.c), batch)
+        means = np.hstack([market.rewards, market.consumption])
+        self._fixed = *sizes, means, s.weights, s.geometric, s.n
         self._first = np.pad(s.c, (0, self.observation.shape[1] - len(s.c)))
 
     def _start(self, rows: Ints) -> None:
@@ -60,6 +64,8 @@ def _shuffle(keys: Keys, arms: Ints, rows: Ints) -> None:
 
 @lean_kernel
 def _step(
+    parties: Sized,
+    resources: Sized,
     means: Floats,
     weights: Floats,
     geometric: bool,
@@ -78,19 +84,18 @@ def _step(
         bad += ~done[row] & ~((action >= 0) & (action <= idle) & (action == np.floor(action)))
     if bad:
         return REFUSED
-    u = np.uint64  # unsigned indices spare a test for negative ones
-    one, p, width, clock = u(1), u(len(weights)), u(means.shape[1]), u(state.shape[1] - 1)
-    m, ended = width - p, 0
-    for row in range(u(len(state))):
+    one, p, m, clock = uint(1), uint(len(parties)), uint(len(resources)), uint(state.shape[1] - 1)
+    width, ended = p + m, 0
+    for row in range(uint(len(state))):
         t, out = int(state[row, clock]), False
         if done[row] or actions[row, 0] == idle:
-            for i in range(u(frame.shape[1])):
+            for i in range(uint(frame.shape[1])):
                 frame[row, i] = 0.0
             if done[row]:
                 continue
         else:
-            action = u(actions[row, 0])
-            arm, tally, reward = u(arms[row, action]), width + action * (width + one), 0.0
+            action = uint(actions[row, 0])
+            arm, tally, reward = uint(arms[row, action]), width + action * (width + one), 0.0
             state[row, tally] += 1
             for i in range(width):
                 mean = frame[row, one + width + i] = means[arm, i]

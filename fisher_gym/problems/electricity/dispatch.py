@@ -8,13 +8,16 @@ import numpy as np
 
 from fisher_gym.core.arrays import Floats
 from fisher_gym.core.compiled import lean_kernel
+from fisher_gym.problems.kernels import uint
 
 
 @lean_kernel
-def produced(curves: Floats, scenario: int, context: float, price: float) -> tuple[float, float]:
+def produced(
+    curves: Floats, suppliers: int, scenario: int, context: float, price: float
+) -> tuple[float, float]:
     """Return the output that maximises the suppliers' profits, and its cost, in all."""
-    total, cost, at = 0.0, 0.0, np.uint64(scenario)
-    for i in range(np.uint64(curves.shape[1])):
+    total, cost, at = 0.0, 0.0, uint(scenario)
+    for i in range(uint(suppliers)):
         a, b, factor = curves[at, i, 0], curves[at, i, 1], 1 + curves[at, i, 3] * context
         x = min(max((price - factor * a) / (2 * factor * b), 0.0), curves[at, i, 2])
         total += x

@@ -1,5 +1,7 @@
 """The dynamics: a row arrives, and takes its best option at the posted prices, if one fits."""
 
+import math
+from collections.abc import Sized
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -7,7 +9,8 @@ import numpy as np
 from fisher_gym.core.arrays import Bools, Floats, Ints, Keys
 from fisher_gym.core.compiled import lean_kernel
 from fisher_gym.core.simulator import REFUSED, Simulator, all_finite
-from fisher_gym.problems.deck import arriving
+from fisher_gym.problems.deck import deal
+from fisher_gym.problems.kernels import extent, uint
 
 if TYPE_CHECKING:
     from fisher_gym.problems.stock.problem import StockProblem
@@ -15,6 +18,7 @@ if TYPE_CHECKING:
 # A shadow price leaves some rows exactly indifferent. Rounding must not decide for them.
 _TIE = 1e-9
 _FIT = 1e-10  # of the capacity: ten tenths fit in one
+_TILE = 32
 
 
 class StockSimulator(Simulator):
@@ -28,64 +32,93 @@ class StockSimulator(Simulator):
         super().__init__(problem, batch, split)
         s, deck = problem.constants, problem.deck
         self.arrived = np.full(len(self.done), -1)
-        self._fixed = problem.table, np.stack([s.high, _FIT * s.c]), deck.cards, deck.order, s.n
+        self._tile = np.zeros((problem.table.shape[1] + 2 * s.m + 1) * _TILE)
+        market = extent(s.m, batch), extent(s.options, batch), problem.table.ravel()
+        self._fixed = *market, np.append(s.high, _FIT * s.c), deck.cards, deck.order, s.n
         self._first = np.append(s.c, 0.0)
 
     def _start(self, rows: Ints) -> None:
         self.observation[rows], self.arrived[rows] = self._first, -1
 
     def _advance(self, actions: Floats, frame: Floats) -> int:
-        state = self.observation
-        return _step(*self._fixed, self.keys, state, self.done, self.arrived, actions, frame)
+        state, done, tile = self.observation, self.done, self._tile
+        return _step(*self._fixed, tile, self.keys, state, done, self.arrived, actions, frame)
 
 
 @lean_kernel
 def _step(
+    resources: Sized,
+    menu: Sized,
     table: Floats,
     limits: Floats,
     cards: Floats,
     order: int,
     n: int,
+    tile: Floats,
     keys: Keys,
-    state: Floats,
+    observation: Floats,
     done: Bools,
     arrived: Ints,
     actions: Floats,
     frame: Floats,
 ) -> int:
-    """A row of `table` is values, then bundles. A frame is reward, choice, purchase, prices."""
+    """A row of `table` is values, then bundles. A frame is reward, choice, purchase, prices.
+
+    A tile holds some episodes' arrivals, prices and stock as columns, so that one instruction
+    chooses for several of them. Flat indices let the compiler fold the unrolled sizes in.
+    """
     if not all_finite(actions, done):
         return REFUSED
-    u = np.uint64  # unsigned indices spare a test for negative ones
-    m, ended = u(actions.shape[1]), 0
-    options, purchase = u(table.shape[1]) // (m + u(1)), u(2)
-    prices, revealed = purchase + m, purchase + m + m
-    for row in range(u(len(state))):
-        arrived[row] = -1 if done[row] else arriving(cards, order, keys[row], int(state[row, m]))
-    for row in range(u(len(state))):
-        if done[row]:
-            for i in range(frame.shape[1]):
-                frame[row, i] = 0.0
-            continue
-        k, choice, best = u(arrived[row]), u(0), 0.0
-        for i in range(m):
-            frame[row, prices + i] = min(max(actions[row, i], 0.0), limits[0, i])
-        for j in range(options):
-            bundle, cost, fits = options + j * m, 0.0, True
+    deal(cards, order, keys, observation, arrived)
+    m, options, one, lanes = uint(len(resources)), uint(len(menu)), uint(1), uint(_TILE)
+    width, purchase, ended = options * (m + one), uint(2), 0
+    prices, stock, choices = width, width + m, width + m + m  # rows of the tile
+    state, posted, out = observation.flat, actions.flat, frame.flat
+    rows, stride = uint(len(done)), uint(frame.shape[1])
+    for start in range(uint(0), rows, lanes):
+        size = min(lanes, rows - start)
+        for lane in range(size):
+            row = start + lane
+            k = uint(arrived[row]) * width
+            for i in range(width):
+                tile[i * lanes + lane] = table[k + i]
             for i in range(m):
-                cost += frame[row, prices + i] * table[k, bundle + i]
-                fits &= table[k, bundle + i] <= state[row, i] + limits[1, i]
-            surplus = (table[k, j] - cost * (1 + _TIE)) * fits
-            choice = j + u(1) if surplus > best else choice
-            best = max(best, surplus)
-        taken, option = 1.0 * (choice > 0), max(choice, u(1)) - u(1)
-        frame[row, 0], frame[row, 1] = taken * table[k, option], choice
-        for i in range(m):
-            amount = taken * table[k, options + option * m + i]
-            frame[row, purchase + i], state[row, i] = amount, max(state[row, i] - amount, 0.0)
-        for i in range(u(frame.shape[1]) - revealed):
-            frame[row, revealed + i] = table[k, i]
-        state[row, m] += 1
-        done[row] = state[row, m] == n
-        ended += done[row]
+                price = min(max(posted[row * m + i], 0.0), limits[i])
+                tile[(prices + i) * lanes + lane] = price
+                tile[(stock + i) * lanes + lane] = state[row * (m + one) + i]
+                out[row * stride + purchase + m + i] = price
+        for lane in range(size):
+            choice, best = 0.0, 0.0
+            for j in range(options):
+                cost, spare = 0.0, np.inf
+                for i in range(m):
+                    amount = tile[(options + j * m + i) * lanes + lane]
+                    cost += tile[(prices + i) * lanes + lane] * amount
+                    spare = min(spare, tile[(stock + i) * lanes + lane] + limits[m + i] - amount)
+                # Signs stand in for comparisons, whose branches the processor would misjudge.
+                surplus = tile[j * lanes + lane] - cost * (1 + _TIE)
+                surplus = min(surplus, math.copysign(np.inf, spare))
+                choice = max(choice, -math.copysign(j + 1.0, best - surplus))
+                best = max(best, surplus)
+            tile[choices * lanes + lane] = choice
+        for lane in range(size):
+            row = start + lane
+            at, left, k = row * stride, row * (m + one), uint(arrived[row]) * width
+            if done[row]:
+                arrived[row] = -1
+                for i in range(stride):
+                    out[at + i] = 0.0
+                continue
+            chosen = tile[choices * lanes + lane]
+            taken, option = min(chosen, 1.0), uint(int(max(chosen - 1, 0.0)) * (options > one))
+            out[at], out[at + one] = taken * table[k + option], chosen
+            for i in range(m):
+                amount = taken * table[k + options + option * m + i]
+                out[at + purchase + i], state[left + i] = amount, max(state[left + i] - amount, 0.0)
+            for i in range(stride - purchase - m - m):  # the arrival, if revealed
+                out[at + purchase + m + m + i] = table[k + i]
+            state[left + m] += 1
+            if state[left + m] >= n:
+                done[row] = True
+                ended += 1
     return ended

@@ -1,0 +1,16 @@
+"""What makes the loops of a step fast."""
+
+from typing import Any
+
+import numpy as np
+
+uint: Any = np.uint64  # an unsigned index spares Numba its check for negative ones
+
+
+def extent(size: int, batch: int) -> Any:
+    """Return something of length `size`, for a kernel to loop over.
+
+    A tuple's length is part of its type, so the loop is compiled unrolled. That takes a second for
+    each new length, once, and so pays only in a large batch. Results are the same either way.
+    """
+    return (0,) * size if size <= 8 and batch >= 64 else np.zeros(size)
