@@ -1,6 +1,6 @@
 """The packing program `max v·x` subject to `A·x ≤ b` and `0 ≤ x ≤ most`, solved once by HiGHS."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,10 +21,9 @@ def solve_packing(v: Floats, a: Floats, b: Floats, most: Floats) -> Packing:
 
     # HiGHS's tolerances are absolute, so users' units must not reach it.
     size = np.abs(v[v != 0])
-    money = float(np.sqrt(np.median(size) * size.max())) if len(size) else 1.0
-    unit = b / np.minimum(most.sum(), 1e4)
-    with np.errstate(divide="ignore"):  # an order far above the stock is counted in smaller lots
-        lot = np.minimum(1, 1 / (a / b).max(axis=1))
+    money = _power_of_two(np.sqrt(np.median(size) * size.max()) if len(size) else 1.0)
+    unit = _power_of_two(b / min(most.sum(), 1e4))
+    lot = 1 / _power_of_two((a / b).max(axis=1, initial=1))  # for an order far above the stock
     found = linprog(
         -v * lot / money,
         A_ub=(a * lot[:, None] / unit).T,
@@ -37,3 +36,8 @@ def solve_packing(v: Floats, a: Floats, b: Floats, most: Floats) -> Packing:
         raise RuntimeError(f"HiGHS did not solve the offline program: {found.message}")
     x = (found.x * lot).clip(0, most)
     return Packing(float(v @ x), x, np.maximum(-found.ineqlin.marginals, 0) * money / unit + 0.0)
+
+
+def _power_of_two(scale: Any) -> Floats:
+    """Round a scale to one that multiplies exactly."""
+    return np.exp2(np.round(np.log2(scale)))

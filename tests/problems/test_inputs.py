@@ -1,0 +1,169 @@
+"""Users' tables, dicts and OR-Library files, and `solve --env`."""
+
+import json
+
+import gymnasium as gym
+import numpy as np
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+from fisher_gym.cli.main import app
+from fisher_gym.core.registry import make_problem
+
+LP, COUPON, POWER, BANDIT = (
+    f"{name}-v0" for name in ("OnlineLP", "CouponBudget", "ElectricityMarket", "BanditKnapsack")
+)
+# The second problem's best is all of order 0 and half of order 2, which is worth 10 + 3.
+ORLIB = " 2\n 1 1 5\n 5\n 1\n 1\n 3 2 10\n 10 4\n 6\n 1 2 2\n 1 1 0\n 2 5\n"
+
+
+@pytest.fixture
+def file(tmp_path):
+    def write(text, name="market.csv"):
+        (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+        return str(tmp_path / name)
+
+    return write
+
+
+def solve(*words):
+    result = CliRunner().invoke(app, ["solve", "--env", *words], catch_exceptions=False)
+    return json.loads(result.stdout) if "--json" in words else result.stdout
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        ORLIB,
+        ORLIB.replace("\n", "\r\n") + "\x1a",
+        ORLIB.replace("\n", "\t"),
+        ORLIB.encode("utf-16"),
+    ],
+)
+def test_solve_gives_the_lp_value_of_an_or_library_instance(file, text):
+    path = file(text, "mknap.txt")
+    found = solve(LP, path, "--instance", "1", "--json")
+    assert (found["value"], found["x"], found["prices"]) == (13, [1, 0, 0.5], [3, 0])
+    assert "Optimal value 5." in solve(LP, path, "--instance", "0")
+
+
+def test_an_or_library_instance_arrives_once_in_random_order(file):
+    env = gym.make(LP, market=file(ORLIB, "mknap.txt"), instance=1, reveal=True)
+    assert list(env.reset(seed=0)[0]) == [2, 5, 0]
+    steps = [env.step([0, 0]) for _ in range(3)]
+    assert sorted(step[4]["bid"] for step in steps) == [4, 6, 10]
+    assert steps[-1][2]
+    assert list(env.unwrapped.problem.optimum(np.arange(2, dtype=np.uint64))) == [13, 13]
+
+
+@pytest.mark.parametrize(
+    ("text", "instance", "message"),
+    [
+        (ORLIB, None, "holds 2 problems. Choose an instance from 0 to 1"),
+        (ORLIB, 2, "Choose an instance from 0 to 1"),
+        (ORLIB, -1, "instance must be a whole number"),
+        (ORLIB[:-4], 0, "ends inside problem 1 of the 2"),
+        (ORLIB + "7", 0, "line 12: numbers go on after the 2 problems"),
+        (ORLIB.replace("10 4", "10 4,5"), 0, "line 7: '4,5' is not a number"),
+        (ORLIB.replace("10 4", "10 -4"), 0, "line 7: '-4' is not a number from 0"),
+        (ORLIB.replace("3 2 10", "3.5 2 10"), 0, "line 6: problem 1 must start with"),
+        ("1 99999999999 99999999999 0", 0, "truncated"),
+    ],
+)
+def test_a_bad_or_library_file_is_refused(file, text, instance, message):
+    with pytest.raises(ValueError, match=message):
+        make_problem(LP, market=file(text, "mknap.txt"), instance=instance)
+
+
+def test_orders_load_from_a_table_with_a_capacity_row(file):
+    path = file("order,wood,bid,iron,count\na,1,10,1,1\nb,2,4,1,1\nc,1,3,,2\ncapacity,2,,5,\n")
+    found = solve(LP, path, "--json")
+    assert (found["value"], found["resources"]) == (13, ["wood", "iron"])
+    assert solve(LP, path, "--capacity", "9,9", "--json")["value"] == 20
+
+
+def test_coupon_values_load_from_a_table_with_costs_in_a_row_or_a_keyword(file):
+    values = "customer;small;large\nAnn;3;4\nBo;1;4,5\n"
+    with_row = solve(COUPON, file(values + "Cost;1;3\n"), "--capacity", "2.5", "--json")
+    assert (with_row["value"], with_row["prices"]) == (3 + 4.5 / 2, [1.5])
+    assert with_row["x"] == [[1, 0], [0, 0.5]]
+    words = COUPON, file(values), "--capacity", "2.5", "--set", "costs=[1,3]"
+    assert solve(*words, "--json") == with_row
+    assert "large" in solve(*words)
+
+
+def test_suppliers_and_demand_load_from_tables(file):
+    suppliers = file("supplier,linear,quadratic,capacity\nhydro,1,0.5,2\ngas,3,1,9\n")
+    demand = file("time,hour,demand\nMon 0:00,0,1\nMon 1:00,1,3\n", "load.csv")
+    found = solve(POWER, suppliers, "--set", f"demand={demand}", "--json")
+    assert (found["value"], found["clearing_prices"], found["production"]) == (9.5, [2, 5], [3, 1])
+    env = gym.make(POWER, market=pd.read_csv(suppliers), demand=pd.read_csv(demand), replay=True)
+    assert [env.reset()[0][0], env.step([2])[0][0]] == [1, 3]
+
+
+def test_arms_load_from_a_table(file):
+    path = file("arm,reward north,reward south,money\nradio,0.5,0.25,0.5\nweb,0,0.5,1\n")
+    found = solve(BANDIT, path, "--capacity", "100", "--json")
+    assert (found["value"], found["arms"], found["pulls"]) == (150, ["radio", "web"], [200, 0])
+    assert make_problem(BANDIT, market=path, capacity=9).market.parties == ("north", "south")
+
+
+@pytest.mark.parametrize("env_id", [LP, COUPON, POWER, BANDIT])
+def test_a_market_survives_json_and_the_recorded_keywords(file, env_id):
+    market = make_problem(env_id).market.to_dict()
+    problem = make_problem(env_id, market=file(json.dumps(market), "market.json"), horizon=30)
+    keywords = json.loads(json.dumps(problem.keywords()))
+    assert keywords["market"] == market
+    assert make_problem(env_id, **keywords).keywords() == keywords
+
+
+@pytest.mark.parametrize(
+    ("env_id", "header"),
+    [(LP, "bid,wood"), (COUPON, "a,b"), (POWER, "linear,quadratic"), (BANDIT, "reward,wood")],
+)
+@pytest.mark.parametrize("rows", ["1,1\n1,NA\n", "1,1\n1\n1,1\n", "1,1\n1,cheap\n", ""])
+def test_a_bad_table_gets_the_error_that_a_market_gets(file, env_id, header, rows):
+    path = file(f"{header}\n{rows}")
+    with pytest.raises(ValueError, match=r"market\.csv") as ours:
+        make_problem(env_id, market=path)
+    with pytest.raises(ValueError, match=r"market\.csv") as fishers:
+        make_problem(market=path)
+    assert str(ours.value) == str(fishers.value)
+
+
+@pytest.mark.parametrize(
+    ("env_id", "market", "keywords", "message"),
+    [
+        (LP, "price,wood\n1,1\n", {}, "needs a column named 'bid'"),
+        (LP, "bid,wood\n1,-1\n", {}, "line 2, column 'wood': the value is negative"),
+        (LP, "bid,wood\n1,1\n", {}, "Pass capacity"),
+        (LP, "bid,wood\n1,1\n", {"capacity": 0}, "resource 'wood' is 0"),
+        (LP, "bid,wood\n0,1\n", {"capacity": 1}, "Every value that can arrive is 0"),
+        (LP, {"bids": [1, 2], "bundles": [[1]]}, {}, r"must have shape \(2, any\)"),
+        (LP, {"bids": [1, np.nan], "bundles": [1, 1]}, {}, r"bids\[1\] is nan"),
+        (LP, {"bid": [1]}, {}, "Did you mean 'bids'"),
+        (LP, {"bids": [1]}, {}, "lacks 'bundles'"),
+        (LP, {"bids": [1], "bundles": [1], "capacity": 1}, {"horizon": 2}, "arrivals='iid'"),
+        (LP, "defualt", {}, "Did you mean 'default'"),
+        (LP, "default", {"instance": 1}, "single instance"),
+        (LP, "default", {"arrivals": "random"}, "Did you mean 'random-order'"),
+        (LP, "default", {"horizon": 10**9}, "above the limit"),
+        (COUPON, "a,b\n1,2\n", {"capacity": 1}, "no costs"),
+        (COUPON, "a,b\n1,2\n", {"costs": [1, 0]}, "coupon 'b' is 0"),
+        (COUPON, "a,cost\n1,2\n", {}, "would be read as a coupon"),
+        (POWER, "linear\n1\n", {}, "needs a column named 'quadratic'"),
+        (POWER, "quadratic,capcity\n1,1\n", {}, "Did you mean 'capacity'"),
+        (POWER, "quadratic\n1\n", {}, "no demand"),
+        (POWER, "default", {"demand": 4}, "can produce only 3.3"),
+        (POWER, "default", {"demand": [1, 0]}, r"demand\[1\] is 0"),
+        (POWER, "default", {"price_cap": 0.1}, "Raise price_cap"),
+        (POWER, "varying-costs", {"demand": [1, 0.5]}, "context"),
+        (BANDIT, "reward,wood\n2,1\n", {}, "line 2, column 'reward': the value is 2"),
+        (BANDIT, "default", {"capacity": 0.5}, "less than the unit"),
+        (BANDIT, "default", {"objective": "nash"}, "linear, geometric"),
+    ],
+)
+def test_bad_input_gets_its_cause_and_fix(file, env_id, market, keywords, message):
+    with pytest.raises(ValueError, match=message):
+        make_problem(env_id, market=file(market) if "\n" in market else market, **keywords)
