@@ -22,8 +22,8 @@ if TYPE_CHECKING:
     from fisher_gym.evaluation.result import Comparison
 
 PENALTIES = (0.0, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0)
-FRONTIER_PENALTIES = 2.0 ** np.arange(-5, 4)
-CANDIDATES = 48
+FRONTIER_PENALTIES = 2.0 ** np.arange(-5, 3.1, 0.5)
+_FEWEST_CANDIDATES, CANDIDATES = 48, 160
 _WORK = 600_000_000  # numbers touched in choosing one frontier, as in `search`
 _FEWEST_EPISODES, _MOST_VALIDATION, _MOST_SCORED = 8, 128, 1000
 
@@ -55,12 +55,13 @@ def frontier(result: "Comparison", family: Family) -> list[dict[str, Any]]:
     """
     problem = _fisher(result.problem)
     decision = problem.frame_width + family.make(problem).floats_per_episode
-    affordable = (_WORK // (CANDIDATES * problem.n) - STEP_WORK) // decision
+    affordable = (_WORK // (_FEWEST_CANDIDATES * problem.n) - STEP_WORK) // decision
     if affordable < _FEWEST_EPISODES:
         return []
     validation = Episodes(0, "validation", 0, min(affordable, _MOST_VALIDATION))
     episodes = min(len(result.played), 4 * affordable, _MOST_SCORED)
-    chosen = _best_members(unseen(problem), family, validation)
+    candidates = min(_WORK // (problem.n * (STEP_WORK + len(validation) * decision)), CANDIDATES)
+    chosen = _best_members(unseen(problem), family, validation, candidates)
     points = []
     for values, group in itertools.groupby(enumerate(chosen), lambda pair: pair[1]):
         scores = scored(result, family.make(problem, **values), episodes)
@@ -84,7 +85,9 @@ def scored(result: "Comparison", policy: Policy, episodes: int) -> Scores:
     return scores
 
 
-def _best_members(problem: Problem, family: Family, episodes: Episodes) -> list[dict[str, float]]:
+def _best_members(
+    problem: Problem, family: Family, episodes: Episodes, candidates: int
+) -> list[dict[str, float]]:
     """Cover the log box, then search around each penalty's best. One play serves all penalties."""
     from scipy.stats import qmc
 
@@ -95,7 +98,7 @@ def _best_members(problem: Problem, family: Family, episodes: Episodes) -> list[
     def judge(point: Iterable[float]) -> None:
         key = tuple(float(f"{v:.4g}") for v in point)
         inside = not key or ((low <= key) & (key <= high)).all()
-        if inside and key not in returns and len(returns) < CANDIDATES:
+        if inside and key not in returns and len(returns) < candidates:
             policy = family.make(problem, **dict(zip(names, key, strict=False)))
             totals = [rollout(problem, policy, b).totals for b in episodes.batches(problem, policy)]
             welfare, cost = (sum(t[name].sum() for t in totals) for name in ("welfare", "cost"))
@@ -109,7 +112,7 @@ def _best_members(problem: Problem, family: Family, episodes: Episodes) -> list[
     for x in qmc.Sobol(len(names), scramble=False).random(cover) + 0.5 / cover:
         judge(low * (high / low) ** x)
     for step in 0.5 ** np.arange(1, 6) / cover ** (1 / len(names)):
-        for centre in dict.fromkeys(best([key for key in returns if key])):
+        for centre in dict.fromkeys(best([key for key in returns if key])[::2]):
             for move in np.vstack([np.eye(len(names)), -np.eye(len(names))]):
                 judge(np.clip(centre * (high / low) ** (step * move), low, high))
     return [dict(zip(names, key, strict=False)) for key in best(list(returns))]

@@ -14,6 +14,7 @@ from fisher_gym.core import drawing
 from fisher_gym.core.arrays import Floats
 from fisher_gym.core.problem import Problem
 from fisher_gym.core.words import spaced, step_noun
+from fisher_gym.fisher.problem import DEFAULT_PENALTY
 from fisher_gym.report.lineup import Lineup
 
 WIDTH = 6.75
@@ -62,10 +63,12 @@ def plane(table: pd.DataFrame, frontiers: Mapping[str, Any], lineup: Lineup) -> 
     for which, name in (("x", "violation"), ("y", "regret")):
         _scale(axes, which, table[name])
         if getattr(axes, f"get_{which}scale")() == "linear":
-            # A frontier runs far out at low penalties. The picture stays near the rows.
+            # A frontier runs far out at low penalties. The picture stays near what is ranked.
             rows = np.nan_to_num(table[[name, f"{name}_low", f"{name}_high"]].to_numpy())
-            low, high = min(rows.min(), 0), max(rows.max(), 0)
-            traced = [point[name] for points in frontiers.values() for point in points]
+            points = [point for points in frontiers.values() for point in points]
+            tuned = [point[name] for point in points if DEFAULT_PENALTY in point["penalties"]]
+            low, high = min(rows.min(), 0, *tuned), max(rows.max(), 0, *tuned)
+            traced = [point[name] for point in points]
             near = np.clip([low, high, *traced], low - (high - low) / 4, high + (high - low) / 2)
             margin = np.ptp(near) / 25 or 1
             axes.set(**{f"{which}lim": (near.min() - margin, near.max() + margin)})
