@@ -21,5 +21,5 @@ def compare(
     from fisher_gym.evaluation import comparison
 
     keywords |= options.horizon(keywords, buyers)
-    keywords |= {"episodes": episodes, "seed": seed, "jobs": jobs}
+    keywords = {"episodes": episodes, "seed": seed, "jobs": jobs} | keywords
     deliver(lambda: comparison.compare(policy or None, **keywords), out, as_json)

@@ -32,5 +32,5 @@ def scale(
         raise ValueError(
             f"--buyers takes whole numbers, as in 250,1000,4000, not {buyers!r}."
         ) from None
-    keywords |= {"episodes": episodes, "seed": seed, "jobs": jobs}
+    keywords = {"episodes": episodes, "seed": seed, "jobs": jobs} | keywords
     deliver(lambda: growth.scale(policy or None, horizons, **keywords), out, as_json)

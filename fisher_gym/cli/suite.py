@@ -25,5 +25,5 @@ def suite(
         raise ValueError("The suite's markets are frozen, so --utility and --rho do not apply.")
     markets = None if names is None else [name.strip() for name in names.split(",")]
     keywords |= options.horizon(keywords, buyers)
-    keywords |= {"episodes": episodes, "seed": seed, "jobs": jobs}
+    keywords = {"episodes": episodes, "seed": seed, "jobs": jobs} | keywords
     deliver(lambda: tour.suite(policy or None, markets, **keywords), out, as_json)

@@ -7,7 +7,7 @@ from typing import Any
 
 from fisher_gym.evaluation.growth import Growth
 from fisher_gym.evaluation.recipes import CODE, spelling
-from fisher_gym.evaluation.result import Comparison, Result
+from fisher_gym.evaluation.result import Result
 from fisher_gym.evaluation.standings import Standings
 from fisher_gym.report.folder import FORMAT
 
@@ -39,18 +39,17 @@ def run_record(result: Result) -> dict[str, Any]:
             "split": played.split,
             **keywords,
         },
-        "python_code": list(_code(policies, keywords, some)),
+        "python_code": list(_code(policies, keywords)),
         "versions": _versions(),
         "results": result.records(),
     }
 
 
-def _code(policies: dict[str, Any], keywords: dict[str, Any], some: Comparison) -> Iterator[str]:
+def _code(policies: dict[str, Any], keywords: dict[str, Any]) -> Iterator[str]:
     """Yield the arguments that only the user's own code can give again."""
     yield from (f"policies[{label!r}]" for label, text in policies.items() if CODE in str(text))
-    for key, value in keywords.items():
-        if isinstance(value, str) and value == repr(getattr(some.problem, key, None)):
-            yield key
+    # A problem records what it was given as code by a description in angle brackets.
+    yield from (k for k, value in keywords.items() if isinstance(value, str) and value[:1] == "<")
 
 
 def _versions() -> dict[str, str]:
