@@ -7,6 +7,7 @@ import numpy as np
 from fisher_gym.core.arrays import Floats
 from fisher_gym.core.limits import number
 from fisher_gym.core.policy import Policy
+from fisher_gym.fisher.arrivals.base import large_sample
 from fisher_gym.fisher.equilibrium import Tracker, equilibrium_prices
 from fisher_gym.fisher.setting import FisherSetting
 
@@ -21,7 +22,7 @@ class FisherPolicy(Policy):
 def static_prices(s: FisherSetting) -> Floats:
     """Return the prices of `CE(d)`, and the lowest price for a good that no type wants."""
     # An error in these prices oversells in proportion to n, so the sample is a large one.
-    types = s.types(max(min(1 << 17, (1 << 21) // s.m), 1024))
+    types = s.types(large_sample(s.m))
     return np.maximum(equilibrium_prices(types.utilities, types.weights, s.d, s.rules.rho), s.low)
 
 

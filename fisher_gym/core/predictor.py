@@ -28,7 +28,7 @@ class Predictor:
     """The memory of one policy's `predict`."""
 
     def __init__(self, problem: Problem) -> None:
-        self._size = problem.observation_space.shape[0]
+        self._n, self._size = problem.n, problem.observation_space.shape[0]
         self._action_space = problem.action_space
         self._action_shape = problem.action_shape
         self._last = self._actions = np.empty((0, self._size))
@@ -53,11 +53,11 @@ class Predictor:
         if not (
             observation.shape[1:] == (self._size,)
             and np.isfinite(observation).all()
-            and (clock == np.abs(np.rint(clock))).all()
+            and (clock == np.rint(clock).clip(0, self._n)).all()
         ):
             raise ValueError(
                 f"predict() takes observations of the plain env: {self._size} finite numbers "
-                f"each, the last a count of steps. It got {np.asarray(given)!r}."
+                f"each, the last a step count from 0 to {self._n}. It got {np.asarray(given)!r}."
             )
         return observation
 
@@ -69,10 +69,11 @@ class Predictor:
         steps = observation[:, -1] - self._last[:, -1]
         fresh = (steps < 0) | (observation[:, -1] == 0)
         standing = (observation == self._last)[~fresh].all()  # as after a partial reset
-        if policy.knows == "purchases" and not standing and (steps[~fresh] != 1).any():
+        skipped = observation[fresh, -1].any() or not (standing or (steps[~fresh] == 1).all())
+        if policy.knows == "purchases" and skipped:
             raise ValueError(
                 f"{type(policy).__name__} learns from each purchase, so predict() must see every "
-                "step of an episode, once and in order."
+                "step of an episode, in order, from the first."
             )
         self._cohort_of[fresh] = new = max(self._cohorts, default=0) + 1
         self._cohorts = {k: v for k, v in self._cohorts.items() if k in self._cohort_of[v.rows]}

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import gymnasium as gym
 
-from fisher_gym.core.errors import check_keywords, unknown
+from fisher_gym.core.errors import UnknownKeywordError, check_keywords, unknown
 
 if TYPE_CHECKING:
     from fisher_gym.core.problem import Problem
@@ -45,6 +45,10 @@ def make_problem(env: Any = FISHER, /, **keywords: Any) -> "Problem":
 
     if isinstance(env, str):
         cls = problem_class(env)
+        if env == FISHER and {"utility", "rho"} & set(keywords):
+            raise UnknownKeywordError(
+                "utility and rho belong to the market. Use Market.load(...).replace(utility=...)."
+            )
         check_keywords(cls, keywords, "keyword")
         return cls(**keywords)
     if keywords:

@@ -30,7 +30,7 @@ def compare(
             and functions; or a dict from label to one of those, or to a list of one method's
             training seeds. By default, the problem's baselines.
         env: An env id, or an env whose keywords to use.
-        episodes: How many episodes each policy plays: by default 1,000, or one for a replay.
+        episodes: How many episodes each policy plays: 1,000 by default. A replay has only one.
         seed: Episode `i` is what the env gives on `reset(seed=seed, options={"episode": i})`.
         split: The stream of buyers. Keep `"test"` for the figures that you report.
         jobs: The number of joblib workers; -1 is one per core. Results do not depend on it.
@@ -47,6 +47,7 @@ def compare(
 def checked_episodes(problem: Problem, episodes: int | None, seed: int, split: str) -> Episodes:
     """Return the episodes to play. Bad values are refused here, before any tuning starts."""
     if episodes is None:
-        episodes = 1 if problem.deterministic else 1000
+        episodes = 1000
+    episodes = count("episodes", episodes, MAX_EPISODES)
     split_number(split), seed_word(seed)
-    return Episodes(int(seed), split, 0, count("episodes", episodes, MAX_EPISODES))
+    return Episodes(int(seed), split, 0, 1 if problem.deterministic else episodes)

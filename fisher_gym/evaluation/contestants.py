@@ -92,7 +92,7 @@ def make_policy(given: Any, problem: Problem) -> Policy:
             raise ValueError(f"{known} Or give the folder of a saved agent.")
         return entry_points(group="fisher_gym.loaders")["agent"].load()(given, problem)
     if isinstance(given, Policy):
-        if not given.setting.matches(problem.setting("observation")):
+        if not given.setting.matches(problem.setting(given.knows)):
             raise ValueError(
                 f"This {type(given).__name__} was made for another market or horizon. Pass the "
                 "keywords of its env too, or pass its class, or a functools.partial of its class."

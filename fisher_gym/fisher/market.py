@@ -12,6 +12,7 @@ import numpy as np
 from fisher_gym.core.arrays import Floats
 from fisher_gym.core.errors import unknown
 from fisher_gym.fisher.arrivals import Arrivals, Finite, Independent, Replay, Sampled, Sampler
+from fisher_gym.fisher.labels import with_labels
 from fisher_gym.fisher.utility import exponent
 from fisher_gym.fisher.validation import (
     checked_amounts,
@@ -25,8 +26,8 @@ class Market:
     """Goods and the buyers who come for them.
 
     Args:
-        utilities: A row per buyer type and a column per good.
-        budgets: Each type's budget, or one for all.
+        utilities: A row per buyer type and a column per good. A DataFrame is read as a table.
+        budgets: Each type's budget, or one for all; 1 by default.
         supply: Each good's supply per buyer, or one for all.
         probabilities: Each type's chance to be the next buyer; equal by default. With several
             rows, the mix moves linearly through them over the episode.
@@ -47,7 +48,7 @@ class Market:
         self,
         *,
         utilities: Any,
-        budgets: Any = 1.0,
+        budgets: Any = None,
         supply: Any = 1.0,
         probabilities: Any = None,
         counts: Any = None,
@@ -57,12 +58,17 @@ class Market:
         rho: float | None = None,
         name: str = "custom",
     ) -> None:
-        goods = getattr(utilities, "columns", None) if goods is None else goods
-        self.buyers, goods = _names("buyers", buyers), _names("goods", goods)
-        u = checked_utilities(utilities, self.buyers, goods)
+        given = with_labels(
+            {"utilities": utilities, "budgets": budgets, "supply": supply, "counts": counts}
+            | {"probabilities": probabilities, "buyers": _names("buyers", buyers)}
+            | {"goods": _names("goods", goods)}
+        )
+        self.buyers, goods = (_names(key, given.get(key)) for key in ("buyers", "goods"))
+        supply, probabilities, counts = map(given.get, ("supply", "probabilities", "counts"))
+        u = checked_utilities(given.get("utilities"), self.buyers, goods)
         if self.buyers is not None and len(self.buyers) != len(u):
             raise ValueError(f"There are {len(self.buyers)} buyers' names for {len(u)} rows.")
-        w = checked_amounts("budgets", budgets, len(u), "buyer", self.buyers)
+        w = checked_amounts("budgets", given.get("budgets", 1.0), len(u), "buyer", self.buyers)
         if counts is not None:
             if probabilities is not None:
                 raise ValueError("Give either probabilities or counts, not both.")

@@ -28,6 +28,7 @@ from pydantic import (
 from fisher_gym.core.files import staged
 from fisher_gym.core.limits import MAX_CELLS, count
 from fisher_gym.core.tables import read_text
+from fisher_gym.fisher.labels import with_labels
 
 VERSION = 1
 _MAX_BYTES = 5 * MAX_CELLS
@@ -37,7 +38,7 @@ def _form(value: Any) -> str:
     if isinstance(value, list | tuple | range):
         first = value[0] if value else None
         return "rows" if isinstance(first, Sized) and not isinstance(first, str) else "row"
-    return "array" if hasattr(value, "__array__") else "number"
+    return "array" if hasattr(value, "__array__") or isinstance(value, Mapping) else "number"
 
 
 def _name(name: Any) -> Any:
@@ -92,11 +93,7 @@ def checked_fields(mapping: Mapping[str, Any]) -> dict[str, Any]:
         problem = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
         raise ValueError(_explain(problem)) from None
     _check_row_lengths(fields)
-    if any(hasattr(value, "iloc") for value in fields.values()):
-        from fisher_gym.fisher.market_table import with_labels
-
-        return with_labels(fields)
-    return fields
+    return with_labels(fields)
 
 
 def read_fields(

@@ -5,7 +5,6 @@ import unicodedata
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from fisher_gym.core.arrays import Floats, Ints
 from fisher_gym.core.limits import check_table_size
@@ -20,6 +19,7 @@ _KEYS = {
     "counts": "counts",
 }
 _LONG = ("buyer", "good", "value")
+_NEAR_KEY = re.compile(r"budgets?[ _](in[ _])?([a-z]{3}|[$€£¥])|probs?\.?")
 _VALUE_RULE = "A buyer's value for a good must be 0 or more."
 
 
@@ -35,6 +35,8 @@ def table_fields(source: Source) -> dict[str, Any]:
     if set(_LONG) <= set(headings):
         return _long(cells, *map(headings.index, _LONG))
     try:
+        if "value" in headings and {"good", "item", "product"} & set(headings[:-1]):
+            raise ValueError(f"{cells.source} seems to have a row per buyer and good.")
         table = to_table(cells, numeric=[name for name in headings if _key(name)])
         if table.rows and re.fullmatch("(good|item|product)s?([ _]?(id|name))?", headings[0]):
             raise ValueError(
@@ -48,21 +50,6 @@ def table_fields(source: Source) -> dict[str, Any]:
                 f"{error} A long table needs the columns buyer, good, value."
             ) from None
         raise
-
-
-def with_labels(fields: dict[str, Any]) -> dict[str, Any]:
-    """Read a DataFrame of utilities as a table, and put labelled Series in the names' order."""
-    fields = dict(fields)
-    if isinstance(fields["utilities"], pd.DataFrame):
-        table = table_fields(fields.pop("utilities"))
-        if twice := sorted(set(table) & set(fields) & set(_KEYS.values())):
-            raise ValueError(f"{twice[0]} is given twice, also as a column of utilities. Keep one.")
-        fields = table | fields
-    for key, value in fields.items():
-        names = fields.get("goods" if key == "supply" else "buyers")
-        if isinstance(value, pd.Series) and names and set(map(str, value.index)) == set(names):
-            fields[key] = value.rename(index=str)[names].to_numpy()
-    return fields
 
 
 def _key(heading: str) -> str | None:
@@ -154,25 +141,47 @@ def _special_columns(table: Table) -> dict[str, int]:
 def check_lookalikes(table: Table, goods: list[int]) -> None:
     """Refuse columns that would be priced, and rows that would be served, by mistake."""
     for j in goods:
-        if table.columns[j].casefold() in ("total", "grand total", "row total", "sum"):
+        name = table.columns[j].casefold()
+        if name in ("total", "grand total", "row total", "sum") or _sums(table.values, goods, j):
             raise ValueError(
-                f"{table.place(column=j)} looks like totals, not a good. Remove or rename it."
+                f"{table.place(column=j)} looks like totals, not a good. Remove it; if it is a "
+                "good, rename it and put it between two others."
             )
-    if table.rows is None and goods[0] == 0 and _numbers_rows(table.values[:, 0]):
+        if _NEAR_KEY.fullmatch(name):
+            raise ValueError(
+                f"{table.place(column=j)} would be priced as a good. Head it 'budget' or "
+                "'probability' if it holds those, and rename it if not."
+            )
+    if _numbers_rows(table.values, goods):
         raise ValueError(
-            f"{table.place(column=0)} counts the rows, so it may be an id. If it is, head it "
-            "'id'. If it is a good, put it after another column."
+            f"{table.place(column=goods[0])} counts the rows, or holds codes, so it may be an id. "
+            "If it is, head it 'id'. If it is a good, put it after another good."
         )
     for i, name in enumerate(table.rows or ()):
-        if name.casefold() in ("capacity", "supply"):
+        if name.casefold() in ("capacity", "supply", "stock", "inventory", "seats"):
             raise ValueError(
                 f"{table.place(i)}: {name!r} would be read as a buyer. Remove the row, and give "
                 "these amounts as the capacity (--capacity) or in a JSON or TOML market file."
             )
 
 
-def _numbers_rows(column: Floats) -> bool:
-    return len(column) >= 20 and bool((np.diff(column) == 1).all())
+def _sums(values: Floats, goods: list[int], j: int) -> bool:
+    """Tell whether the first or last good is the sum of the others, beyond chance."""
+    if j not in (goods[0], goods[-1]) or len(goods) < 3 or len(values) < 5:
+        return False
+    head = values[:100, goods]
+    return bool(np.allclose(head.sum(axis=1), 2 * values[:100, j]) and head.all(axis=1).sum() >= 5)
+
+
+def _numbers_rows(values: Floats, goods: list[int]) -> bool:
+    """Tell whether the first good runs 1, 2, 3…, or is distinct codes that dwarf all the others."""
+    column = values[:, goods[0]]
+    if len(column) >= 20 and (np.diff(column) == 1).all():
+        return True
+    head = values[:1000, goods]
+    if len(goods) < 2 or len(head) < 3 or (head[:, 0] % 1).any():
+        return False
+    return head[:, 0].min() > 100 * max(head[:, 1:].max(), 1) and len(set(head[:, 0])) == len(head)
 
 
 def _checked(fields: dict[str, Any], table: Table, rows: Ints) -> dict[str, Any]:

@@ -168,8 +168,8 @@ class FisherProblem(Problem):
             )
         if isinstance(self.arrivals, Replay) and self.forecast is None:
             notes.append(
-                "Policies that know the distribution are given that of the replayed rows, which "
-                "is hindsight. Pass a forecast to give them what was known beforehand."
+                "Any policy that knows the distribution is given that of the replayed rows, which "
+                "is hindsight. Pass a forecast to give it what was known beforehand."
             )
         return notes
 
@@ -217,7 +217,9 @@ def _checked_forecast(forecast: Any, market: Market) -> Market:
         )
     if belief.utility not in ("linear", market.utility):
         raise ValueError("A forecast changes only who comes. Give it the market's utility.")
-    return belief
+    if belief.exponent == market.exponent:
+        return belief
+    return belief.replace(utility=market.utility, rho=market.rho)
 
 
 def _widened(low: Floats, high: Floats, prices: Floats) -> tuple[Floats, Floats]:
@@ -232,6 +234,6 @@ def _widened(low: Floats, high: Floats, prices: Floats) -> tuple[Floats, Floats]
 
 def _recorded(given: Any, market: Market) -> Any:
     """Return a market in JSON's types. Continuous buyers are code, so a fingerprint stands in."""
-    if isinstance(given, str) and given in PRESETS:
+    if isinstance(given, str) and given in PRESETS and market.utility == "linear":
         return given
     return market.to_dict() if market.finite else market.fingerprint()

@@ -56,12 +56,17 @@ class FisherSetting(Setting):
         return observation[:, :-1] / np.maximum(self.buyers_left(observation), 1)
 
     def matches(self, other: Setting) -> bool:
-        """Return whether the other setting has the same horizon, capacity, budgets and utility."""
+        """Return whether the other setting tells a policy the same, the penalty aside."""
         return (
             isinstance(other, FisherSetting)
             and (self.n, self.m, self.rules.rho) == (other.n, other.m, other.rules.rho)
             and np.allclose([self.c, self.r], [other.c, other.r], rtol=1e-9, atol=0)
+            and np.array_equal(self._some_buyers(), other._some_buyers())
         )
+
+    def _some_buyers(self) -> Floats:
+        law = self.distribution
+        return np.empty(0) if law is None else law.buyers(np.zeros(1, np.uint64), 0, 256, 256)
 
     def infer_info(self, before: Floats, action: Floats, after: Floats) -> Info:
         """Return the purchase, which is the fall in stock, and the prices."""

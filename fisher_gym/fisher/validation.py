@@ -7,6 +7,7 @@ import numpy as np
 
 from fisher_gym.core.arrays import Floats, floats
 from fisher_gym.core.limits import check_table_size
+from fisher_gym.fisher.labels import by_label
 
 Names = Sequence[str] | None
 
@@ -42,7 +43,7 @@ def checked_utilities(value: Any, buyers: Names = None, goods: Names = None) -> 
 
 def checked_amounts(name: str, value: Any, size: int, per: str, names: Names = None) -> Floats:
     """Return `size` positive numbers, one `per` buyer or good. A single number stands for all."""
-    amounts = floats(name, value)
+    amounts = floats(name, by_label(name, value, names))
     if amounts.ndim == 0:
         amounts = np.full(size, amounts)
     if amounts.shape != (size,):

@@ -141,9 +141,11 @@ def test_sb3s_evaluate_policy_accepts_it(cls):
 
 def test_predict_refuses_what_it_cannot_follow():
     policy = DualGradient(gym.make(ID, market="two-goods"))
+    with pytest.raises(ValueError, match="from the first"):
+        policy.predict([100, 100, 50])
     policy.predict([200, 200, 0])
     with pytest.raises(ValueError, match="every step"):
         policy.predict([190, 196, 7])
-    for observation in ([1, 2], [0.1, 0.2, 0.3], [np.nan, 1, 1]):
+    for observation in ([1, 2], [0.1, 0.2, 0.3], [np.nan, 1, 1], [1, 1, 201]):
         with pytest.raises(ValueError, match="plain env"):
             policy.predict(observation)

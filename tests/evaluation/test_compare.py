@@ -158,3 +158,10 @@ def test_bad_input_names_the_cause(policies, keywords, cause):
 def test_a_policy_made_for_another_market_is_refused():
     with pytest.raises(ValueError, match="another market"):
         compare([PacingPricing(gym.make("FisherMarket-v0", market="uniform"))])
+    believer = StaticPricing(gym.make("FisherMarket-v0", market="two-goods"))
+    for keywords in (
+        {"market": {"utilities": [[1, 1], [0, 1]]}},
+        {"forecast": {"utilities": [[1, 2]]}},
+    ):
+        with pytest.raises(ValueError, match="another market"):
+            compare([believer], **{"market": "two-goods"} | keywords)

@@ -139,3 +139,25 @@ def test_bad_distributions_are_refused(keywords, cause):
 def test_bad_samplers_are_refused(sampler, cause):
     with pytest.raises(ValueError, match=cause):
         Market.from_sampler(sampler, mean_budget=2, max_budget=3)
+
+
+def test_a_declared_mean_that_is_a_few_percent_off_is_refused():
+    def sampler(rng, size):
+        return rng.lognormal(0, 1, size), rng.random((size, 2))
+
+    assert Market.from_sampler(sampler, mean_budget=1.596, max_budget=10).arrivals.m == 2
+    with pytest.raises(ValueError, match="true mean"):
+        Market.from_sampler(sampler, mean_budget=np.exp(0.5), max_budget=10)  # the uncapped mean
+
+
+def test_a_rare_taste_is_kept_among_the_types():
+    def rare(rng, size):
+        return 1, np.eye(2)[(rng.random(size) < 3e-4).astype(int)]
+
+    for market in (
+        Market.from_sampler(rare, mean_budget=1, max_budget=1),
+        Market.from_distributions(utilities=[1, stats.bernoulli(3e-4)]),
+    ):
+        types = market.arrivals.types(256)
+        assert types.weights[types.utilities[:, 1] > 0].sum() == pytest.approx(3e-4, rel=0.5)
+        assert (len(types.budgets), types.weights.sum()) == pytest.approx((257, 1))

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fisher_gym import Market, compare
+from fisher_gym import Market, compare, divide, solve_equilibrium
 
 ID = "FisherMarket-v0"
 GOOD = {"utilities": [[1, 2], [3, 0]], "budgets": [1, 3], "supply": [1, 4], "goods": ["a", "b"]}
@@ -128,3 +128,51 @@ def test_scores_ignore_units_and_the_order_of_goods(seed, money, size):
         for market in (Market(utilities=u, budgets=w, supply=d), other)
     )
     assert b / money == pytest.approx(a, rel=1e-6)
+
+
+FRAME = pd.DataFrame({"tea": [3, 9, 2], "cake": [1, 1, 2]})
+
+
+@pytest.mark.parametrize("kind", [dict, pd.Series])
+def test_labelled_amounts_are_matched_by_label(kind):
+    stock = kind({"cake": 50, "tea": 1})
+    assert gym.make(ID, market=FRAME, capacity=stock).reset()[0].tolist() == [1, 50, 0]
+    assert divide(FRAME, stock).capacity.tolist() == [1, 50]
+    assert solve_equilibrium(FRAME, capacity=stock).allocation.sum(0) == pytest.approx([1, 50])
+    for make in (Market, lambda **fields: Market.load(fields)):
+        assert make(utilities=FRAME, supply=stock).supply.tolist() == [1, 50]
+        with pytest.raises(ValueError, match=r"labels of supply.*'coffee', 'tea'"):
+            make(utilities=FRAME, supply=kind({"cake": 1, "coffee": 2}))
+
+
+@pytest.mark.parametrize("make", [Market, lambda **fields: Market.load(fields)])
+def test_a_frame_of_utilities_is_read_as_a_table(make):
+    market = make(utilities=FRAME.assign(budget=[1, 2, 3], id=[7, 8, 9]), goods=["cake", "tea"])
+    assert (market.utilities[0].tolist(), market.budgets.tolist()) == ([1, 3], [1, 2, 3])
+    market = make(utilities=FRAME.sort_values("tea"), budgets=pd.Series([10, 20, 30]))
+    assert market.budgets.tolist() == [30, 10, 20]
+    assert make(utilities=FRAME > 1).utilities.tolist() == [[1, 0], [1, 0], [1, 1]]
+    assert solve_equilibrium(FRAME.assign(budget=2)).prices.sum() == pytest.approx(6)
+
+
+def test_ids_after_pandas_index_are_not_goods(tmp_path):
+    pd.concat([pd.Series([11, 15, 12], name="student"), FRAME], axis=1).to_csv(tmp_path / "a.csv")
+    assert Market.load(tmp_path / "a.csv").goods == ("tea", "cake")
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("Matrikel,a,b\n20231,1,2\n20477,3,1\n21003,2,2", "may be an id"),
+        ("a,b,budget_usd\n1,2,3\n2,2,9", "Head it 'budget'"),
+        ("a,b,Points\n1,2,3\n2,2,4\n5,1,6\n1,1,2\n4,4,8", "looks like totals"),
+        ("name,a,b\nAnn,1,2\nStock,40,50", "would be read as a buyer"),
+        ("buyer,item,value\nAnn,1,2\nBo,2,5", "long table needs"),
+        ("a,b\n3 kg,1\n4 kg,2", "'3 kg'"),
+        ("a,b\nTRUE,1\nFALSE,2", "'TRUE'"),
+    ],
+)
+def test_a_table_that_may_mean_something_else_is_refused(tmp_path, text, cause):
+    (tmp_path / "a.csv").write_text(text + "\n")
+    with pytest.raises(ValueError, match=cause):
+        Market.load(tmp_path / "a.csv")

@@ -137,7 +137,7 @@ def test_files_round_trip_exactly(tmp_path_factory, utilities, name, suffix):
         ("m.json", '{"utilities": [[1, [2]]]}', r"utilities\[0\]\[1\] is \[2\]"),
         ("m.json", '{"utilities": [[1], [2, 3]]}', r"utilities\[1\] has 2 numbers"),
         ("m.toml", 'utilities = [[1]]\ngoods = "tea"', "goods is 'tea'. It must be a list"),
-        ("m.toml", "utilities = [[1]]\nsupply = {tea = 1}", "supply is.*a list of numbers"),
+        ("m.toml", "utilities = [[1]]\nsupply = {tea = 1}", "labels of supply.*'tea'"),
         ("m.toml", "utilities =\u00a0[[1]]", r"not valid TOML.*line 1.*\\xa0"),
     ],
     ids=lambda value: value[:30],

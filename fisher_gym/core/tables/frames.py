@@ -36,7 +36,8 @@ def read_frame(frame: pd.DataFrame, source: str = "The DataFrame") -> Cells:
 
 
 def _column(series: pd.Series) -> pa.ChunkedArray:
-    if series.dtype.kind in "iuf":
+    if series.dtype.kind in "biuf":
+        series = series.astype("Int8") if series.dtype.kind == "b" else series
         column = pa.array(series, from_pandas=True)
     else:
         column = pc.utf8_trim_whitespace(pa.array(series.astype("string")).cast(pa.string()))

@@ -12,18 +12,22 @@ from fisher_gym.core.arrays import Ints
 from fisher_gym.core.tables.cells import HEAD, Cells, clean, filled, is_text, matches, quoted
 from fisher_gym.core.tables.numerals import MISSING, NUMBER, is_number
 
-_PEOPLE = "agent|bidder|buyer|customer|household|participant|person|respondent|student|user"
+_PEOPLE = (
+    "account|agent|bidder|buyer|client|customer|household|member|participant|person|respondent"
+    "|student|subject|user"
+)
 _NUMBERED = r"(?:no\.?|nr\.?|number|#)"
 # Headings that name the rows wherever their column stands: id, user_id, userId, pandas' index...
 _ID = re.compile(
-    rf"(?i:(.*[ _.-]|{_PEOPLE})?id([ _]{_NUMBERED})?|name|buyer|unnamed: \d+)|.*[a-z]I[dD]"
+    rf"(?i:(.*[ _.-]|{_PEOPLE}|u|uu)?id([ _]{_NUMBERED})?|name|buyer|unnamed: \d+)|.*[a-z]I[dD]"
 )
 # ...and those that do so over the first column, or over text.
 _WHO = re.compile(
-    rf"({_PEOPLE})[ _]?({_NUMBERED}|name)?|(first|last|full)[ _]?name|type|index|row|{_NUMBERED}",
+    rf"({_PEOPLE})[ _]?({_NUMBERED}|name)?|(first|last|full)[ _]?name|type|index|row"
+    rf"|order|timestamp|{_NUMBERED}",
     re.IGNORECASE,
 )
-_AMOUNT = rf"[$€£¥<>~−]? ?(?:{NUMBER})\s?[$€£¥%]?"
+_AMOUNT = rf"[$€£¥<>~−]? ?(?:{NUMBER})\s?(?:[$€£¥%]| [gl]|kg|ml|lb|oz|eur|usd|pts)?"
 
 
 def below_header(grid: Cells, widths: Ints | None = None) -> Cells:
@@ -60,12 +64,13 @@ def id_columns(cells: Cells, numeric: Collection[str]) -> list[int]:
     for j, (name, column) in enumerate(zip(cells.header, cells.columns, strict=True)):
         if name.casefold() in numeric:
             continue
-        first, who = j == 0, _WHO.fullmatch(name)
+        first = j == 0 or (j == 1 and not cells.header[0])  # after the index that pandas writes
+        who = _WHO.fullmatch(name)
         if (
             not name
             or _ID.fullmatch(name)
             or (first and who)
-            or ((first or who) and _words(column))
+            or ((j == 0 or who) and _words(column))
         ):
             found.append(j)
     return sorted(found, key=lambda j: not cells.header[j] or "unnamed" in cells.header[j].lower())
@@ -75,7 +80,9 @@ def _words(column: pa.ChunkedArray) -> bool:
     """Tell a column of names from one of numbers, even if those are missing or carry a $ or %."""
     if not is_text(column):
         return False
-    return not matches(column, _AMOUNT).any() and not matches(column, f"|{MISSING}").all()
+    return (
+        not matches(column, _AMOUNT).any() and not matches(column, f"|true|false|{MISSING}").all()
+    )
 
 
 def _header_row(head: list[tuple[str, ...]]) -> int:

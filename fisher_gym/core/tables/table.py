@@ -154,7 +154,8 @@ def _row_names(cells: Cells, column: int) -> list[str]:
         row = int((index != np.arange(len(index))).argmax())
         raise ValueError(
             f"{cells.place(row, column)}: {quoted(names[index[row]])} is a duplicate of the name "
-            f"on {cells.unit} {cells.lines[index[row]]}. Give each row its own name."
+            f"on {cells.unit} {cells.lines[index[row]]}. Give each row its own name; if "
+            "the same buyer came twice, number the visits or remove this column."
         )
     for row, name in enumerate(names):
         if _SUMMARY.fullmatch(name):

@@ -3,7 +3,14 @@
 from abc import ABC, abstractmethod
 from typing import NamedTuple
 
+import numpy as np
+
 from fisher_gym.core.arrays import Floats, Keys
+
+
+def large_sample(m: int) -> int:
+    """Return how many types stand for continuous buyers where their error matters most."""
+    return max(min(1 << 17, (1 << 21) // m), 1024)
 
 
 class Types(NamedTuple):
@@ -17,6 +24,25 @@ class Types(NamedTuple):
     def weights(self) -> Floats:
         """Each type's expected spending per buyer: its weight in `CE(d)`."""
         return self.budgets * self.probabilities
+
+    def thinned(self, size: int) -> "Types":
+        """Return about `size` of these types, which come in random order, and lose no rare taste.
+
+        Types are grouped by their favourite good, relative to its mean. Each group keeps its share
+        of the rows, at least one, and all of its money.
+        """
+        if size >= len(self.budgets):
+            return self
+        means = self.utilities.mean(axis=0)
+        groups = (self.utilities / np.where(means > 0, means, 1)).argmax(axis=1)
+        members = (np.flatnonzero(groups == group) for group in np.unique(groups))
+        kept = np.concatenate([rows[: -(-len(rows) * size // len(groups))] for rows in members])
+        money, left = (
+            np.bincount(groups, self.weights),
+            np.bincount(groups[kept], self.budgets[kept]),
+        )
+        probabilities = money[groups[kept]] / left[groups[kept]]
+        return Types(self.budgets[kept], self.utilities[kept], probabilities)
 
 
 class Arrivals(ABC):

@@ -9,7 +9,7 @@ import numpy as np
 from fisher_gym.core.arrays import Floats, Keys, floats
 from fisher_gym.core.limits import MAX_GOODS, count
 from fisher_gym.core.streams import uniforms
-from fisher_gym.fisher.arrivals.base import Arrivals, Types
+from fisher_gym.fisher.arrivals.base import Arrivals, Types, large_sample
 from fisher_gym.fisher.arrivals.marginals import capped_mean, marginal
 from fisher_gym.fisher.validation import checked_amounts, checked_utilities
 
@@ -57,6 +57,8 @@ class Independent(Arrivals):
         from scipy.stats import qmc
 
         u = self._marginals[1:]
+        if size < large_sample(self.m) and any(0.9 < f.cdf(0) < 1 for f in u):
+            return self.types(large_sample(self.m)).thinned(size)  # or a rare taste is missed
         shifts = self.m if self.m <= size / 16 and all(other == u[0] for other in u) else 1
         sobol = qmc.Sobol(self.m, rng=_TYPES_SEED).random_base2(round(math.log2(size / shifts)))
         base = _quantiles(u, sobol.T + 2.0**-31)  # the middle of each cell, so never 0
@@ -74,21 +76,26 @@ class Sampled(Arrivals):
         self._sampler = sampler
         self.mean_budget = _positive("mean_budget", mean_budget)
         self.max_budget = _positive("max_budget", max_budget)
-        rows, again = (self._sample(np.random.default_rng(_TYPES_SEED), 4096) for _ in range(2))
+        rows, again = (self._sample(np.random.default_rng(_TYPES_SEED), 64) for _ in range(2))
         if not np.array_equal(rows, again):
             raise ValueError(
                 "The sampler must take all its randomness from rng, or policies would not meet "
                 "the same buyers. With SciPy, pass random_state=rng."
             )
-        self.m, w = rows.shape[1] - 1, rows[:, 0]
+        self.m = rows.shape[1] - 1
         self.block = 1 << min(8, max(3, round(math.log2(2048 / self.m))))
-        # Bernstein's bound at e^-20, with room for a rare budget that the sample did not meet.
-        slack = 7 * w.std() / math.sqrt(len(w)) + 20 * self.max_budget / len(w)
-        if abs(w.mean() - self.mean_budget) > slack + 0.01 * self.mean_budget:
+        rows = self._sample(np.random.default_rng(_TYPES_SEED), large_sample(self.m))
+        w, size = rows[:, 0], len(rows)
+        error, noise = abs(w.mean() - self.mean_budget), 4 * w.std() / math.sqrt(size)
+        # Leave room for a rare budget that the sample did not meet, and for a rounded mean.
+        if error > 1.25 * noise + 15 * self.max_budget / size + 1e-3 * self.mean_budget:
             raise ValueError(
                 f"mean_budget is {self.mean_budget:g}, but the sampler's budgets, capped at "
                 f"max_budget, average {w.mean():.4g}. Declare their true mean."
             )
+        # The declared mean removes the sample's error in the price level, if the two agree.
+        budgets = w * (self.mean_budget / w.mean() if error <= noise else 1)
+        self._types = Types(budgets, rows[:, 1:].copy(), np.full(size, 1 / size))
 
     def buyers(self, keys: Keys, start: int, steps: int, n: int) -> Floats:
         out = np.empty((steps, len(keys), self.m + 1))
@@ -99,9 +106,7 @@ class Sampled(Arrivals):
         return out
 
     def types(self, size: int) -> Types:
-        rows = self._sample(np.random.default_rng(_TYPES_SEED), size)
-        budgets = rows[:, 0] * (self.mean_budget / rows[:, 0].mean())
-        return Types(budgets, rows[:, 1:].copy(), np.full(size, 1 / size))
+        return self._types.thinned(size)
 
     def _sample(self, rng: np.random.Generator, size: int) -> Floats:
         sample = self._sampler(rng, size)

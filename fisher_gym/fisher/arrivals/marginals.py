@@ -52,8 +52,11 @@ class Choice:
 
 def marginal(name: str, value: Any) -> Any:
     """Return a distribution of non-negative numbers, given one, a number or a list of numbers."""
-    if hasattr(value, "freeze"):
-        raise ValueError(f"{name} must be a frozen distribution: call it, as in stats.expon().")
+    if hasattr(value, "freeze") or hasattr(value, "icdf"):
+        raise ValueError(
+            f"{name} must be a frozen distribution with a ppf method, such as stats.uniform(1, 2). "
+            "For any other kind, use Market.from_sampler."
+        )
     if not hasattr(value, "ppf"):
         values = np.sort(floats(f"{name}, unless a frozen SciPy distribution,", value), axis=None)
         value = Choice(tuple(values.tolist()) or (np.nan,))

@@ -14,6 +14,7 @@ from fisher_gym.core.arrays import Floats, floats
 from fisher_gym.core.compiled import kernel
 from fisher_gym.fisher.equilibrium.linear import LinearSolution
 from fisher_gym.fisher.equilibrium.nonlinear import NonlinearSolution
+from fisher_gym.fisher.labels import with_labels
 from fisher_gym.fisher.utility import LINEAR, exponent, log_utility
 from fisher_gym.fisher.validation import checked_amounts, checked_utilities
 
@@ -36,7 +37,7 @@ class Equilibrium:
 
 def solve_equilibrium(
     utilities: ArrayLike,
-    budgets: ArrayLike = 1.0,
+    budgets: ArrayLike | None = None,
     capacity: ArrayLike = 1.0,
     *,
     utility: str = "linear",
@@ -46,8 +47,9 @@ def solve_equilibrium(
     """Return the prices and the allocation at which a Fisher market clears.
 
     Args:
-        utilities: non-negative valuations, a row per buyer and a column per good.
-        budgets: each buyer's money, or one number for all.
+        utilities: non-negative valuations, a row per buyer and a column per good. A DataFrame
+            is read as a table, and a Series beside it is matched by label.
+        budgets: each buyer's money, or one number for all; 1 by default.
         capacity: each good's total amount, or one number for all.
         utility: `"linear"`, `"cobb-douglas"`, `"leontief"`, or `"ces"` with `rho`.
         rho: the CES exponent, at most 1 and not 0.
@@ -61,9 +63,13 @@ def solve_equilibrium(
     if method not in ("native", "cvxpy"):
         raise ValueError(f"Unknown method {method!r}. Choose 'native' or 'cvxpy'.")
     rho = exponent(utility, rho)
-    u = checked_utilities(utilities)
-    w = checked_amounts("budgets", budgets, u.shape[0], "buyer")
-    c = checked_amounts("capacity", capacity, u.shape[1], "good")
+    given = with_labels({"utilities": utilities, "budgets": budgets})
+    if "counts" in given or "probabilities" in given:
+        raise ValueError("For rows that stand for several buyers, use fisher_gym.divide.")
+    buyers, goods = given.get("buyers"), given.get("goods")
+    u = checked_utilities(given.get("utilities"), buyers, goods)
+    w = checked_amounts("budgets", given.get("budgets", 1.0), u.shape[0], "buyer", buyers)
+    c = checked_amounts("capacity", capacity, u.shape[1], "good", goods)
 
     if method == "cvxpy":
         from fisher_gym.fisher.equilibrium.reference import solve_with_cvxpy
