@@ -17,6 +17,7 @@ ARCHITECTURES = {
     "mlp": "fisher_agents.network:MlpAgent",
     "stock": "fisher_agents.es.stock:StockForm",
     "purchases": "fisher_agents.es.purchases:PurchasesForm",
+    "endgame": "fisher_agents.shipped.endgame:EndgameAgent",
 }
 
 

@@ -158,6 +158,16 @@ def lanes(typing: Any, number: Any) -> Any:
 
 
 @extending.intrinsic
+def if_above(typing: Any, x: Any, y: Any, then: Any, otherwise: Any) -> Any:
+    """Return `then` in the lanes where `x > y`, and `otherwise` in the rest."""
+
+    def lower(context: Any, b: Any, signature: Any, values: Any) -> Any:
+        return b.select(b.fcmp_ordered(">", *values[:2]), *values[2:])
+
+    return _lanes(*[_lanes] * 4), lower
+
+
+@extending.intrinsic
 def get(typing: Any, array: Any, index: Any) -> Any:
     """Return `array[index]`, for a tuple of indices."""
 

@@ -30,6 +30,7 @@ class _Options:
     population: int = 96
     episodes: int | None = None
     sigma: float = 1.0
+    learning_rate: float = 1.0
 
 
 class EsLearner(Learner):
@@ -61,7 +62,8 @@ class EsLearner(Learner):
         work = _WORK if self._form is StockForm else _WORK // 5
         self.default_steps = work // (problem.frame_width + 10)
         sigma = number("sigma", chosen.sigma, 1e-6, 100)
-        self._search = Search(priors, self._members, sigma, self._rng)
+        rate = number("learning_rate", chosen.learning_rate, 1e-6, 1)
+        self._search = Search(priors, self._members, sigma, rate, self._rng)
         self._losses, self._steps = np.zeros(1), 0
 
     def _choose(self) -> tuple[type[Form], dict[str, Any]]:

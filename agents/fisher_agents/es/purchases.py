@@ -20,7 +20,7 @@ from fisher_gym.core.arrays import Floats
 from fisher_gym.core.compiled import lean_kernel
 from fisher_gym.core.problem import Info
 
-_UNITS, _LOCAL, _OVERALL, _HEADS = 14, 8, 18, 8
+_UNITS, _LOCAL, _OVERALL, _HEADS = 14, 8, 19, 9
 _OUT = _LOCAL + _OVERALL  # a unit's row: weights on a good's inputs, on the market's, then outputs
 _SHARE, _FAST_SHARE, _LOG_PRICE, _FAST_LOG_PRICE, _SPENT, _LARGEST = range(6)  # of each good
 _TOTAL, _SQUARES, _COVARIANCE, _VARIANCE, _BUDGET_SQUARES = range(5)  # of the market
@@ -41,17 +41,17 @@ class PurchasesForm(CompiledForm):
     ) -> dict[str, Prior]:
         units = rng.normal(0, 0.35, (_UNITS, _OUT + _HEADS))
         units[:, _OUT:] = units[:2] = 0
-        # Two units start with a job: guard against unseen large budgets, and pace equal goods.
-        units[0, _LOCAL : _LOCAL + 3], units[0, _OUT + 5] = (-1.8, 0.4, 0.7), 0.5
-        units[1, [_LOCAL, _LOCAL + 3]], units[1, _OUT + 7] = (1.2, -0.7), 0.4
+        # Two units start with a job: guard against unseen large budgets, and go gently on substitutes.
+        units[0, _LOCAL : _LOCAL + 3], units[0, _OUT + 5] = (-1.8, 0.6, 0.7), 0.6
+        units[1, _LOCAL + 4], units[1, _OUT + 8] = -1.0, -0.35
         return {
             "units": Prior(units, np.repeat([0.1, 0.1, 0.015], [_LOCAL, _OVERALL, _HEADS])),
-            "heads": Prior(np.array([0.2, 0.0, 0.25, 0.0, 0.2, 0.0, -0.2, 0.0]), 0.05),
-            "rates": Prior(np.log([1.5, 0.8, 5.0, 1.5, 1.0, 0.5, 2.0]), 0.1),
+            "heads": Prior(np.array([0.2, 0.0, 0.25, 0.0, 0.2, 0.0, -0.1, 0.0, 0.9]), 0.05),
+            "rates": Prior(np.log([1.5, 0.8, 5.0, 1.5, 1.0, 0.5, 2.0, 1.0]), 0.1),
         }
 
     def _shapes(self) -> dict[str, tuple[int, ...]]:
-        return {"units": (_UNITS, _OUT + _HEADS), "heads": (_HEADS,), "rates": (7,)}
+        return {"units": (_UNITS, _OUT + _HEADS), "heads": (_HEADS,), "rates": (8,)}
 
     @property
     def floats_per_episode(self) -> int:
@@ -191,16 +191,19 @@ def _price(
             skew += share * share
             surplus = get(goods, (block, j, _SPENT)) - total / m
             uneven += m * surplus * surplus
-        elasticity = get(market, (block, _COVARIANCE)) / (get(market, (block, _VARIANCE)) + lump)
+        variance = get(market, (block, _VARIANCE)) + lump
+        elasticity = get(market, (block, _COVARIANCE)) / variance
+        uneven /= lump * (m - 0.9) * (total + 0.01)  # χ² over its mean, if shares are equal
+        alike = math.exp(get(rates, (b, 7))) / max(uneven, 1.0)  # as James and Stein shrink
         # The mean budget is known, so money that fails to come is held by buyers yet to be seen.
         scatter = max(get(market, (block, _BUDGET_SQUARES)) - total * total / max(t, 1.0), 0.0)
         missing, evidence = (t - total) / (t + 1.0), (t - total) / math.sqrt(scatter + 0.5)
         overall = (
             lanes(1.0), 4.0 * _squash(missing), 3.0 * _squash(0.25 * evidence),
-            3.0 * _squash(0.5 * uneven / (lump * (m - 0.9) * (total + 0.01))),
+            3.0 * _squash(0.5 * uneven), 2.0 * _squash(0.4 * elasticity), 2.0 * lump / variance,
             2.0 * t / n - 1.0, 2.0 * math.sqrt(m / (m + t)),
             2.0 * math.sqrt(m * lump / (m * lump + T)), 2.0 / math.sqrt(T),
-            lanes(min(math.log(m), 4.0) - 2.0), 2.0 * _squash(0.3 * elasticity),
+            lanes(min(math.log(m), 4.0) - 2.0),
             2.0 * _squash(2.0 * dispersion / (m * lump * slow)) - 1.0,
             2.0 * _squash(0.5 * (m * skew - 1.0)), 2.0 * _squash(0.5 * math.log(lump)),
             2.0 * _squash(0.5 * math.log(largest / lump)), 2.0 * _squash(math.log(level)),
@@ -228,7 +231,7 @@ def _price(
             )  # fmt: skip
             a0, a1, a2 = get(heads, (b, 0)), get(heads, (b, 1)), get(heads, (b, 2))
             a3, markup, guard = get(heads, (b, 3)), get(heads, (b, 4)), get(heads, (b, 5))
-            ceiling, even = get(heads, (b, 6)), get(heads, (b, 7))
+            ceiling, even, a4 = get(heads, (b, 6)), get(heads, (b, 7)), get(heads, (b, 8))
             for k in range(_UNITS):
                 h = max(get(scratch, (k, _CONTEXT)) + dot(hidden, (b, k, 0), local), 0.0)
                 a0 += h * get(hidden, (b, k, _OUT))
@@ -239,9 +242,10 @@ def _price(
                 guard += h * get(hidden, (b, k, _OUT + 5))
                 ceiling += h * get(hidden, (b, k, _OUT + 6))
                 even += h * get(hidden, (b, k, _OUT + 7))
+                a4 += h * get(hidden, (b, k, _OUT + 8))
             tilt = a0 * excess + a1 * recent + a2 * behind + a3 * local[3]
             paced = math.log((money / m + 0.3 * lump) / (value + 0.3 * lump))  # to equal shares
-            tilt += min(max(even, 0.0), 1.0) * (paced - tilt)
+            tilt += min(max(alike * (1.0 + even), 0.0), 1.0) * (a4 * paced - tilt)
             price = usual * math.exp(min(max(tilt, -4.0), 4.0))
             worth += price * z
             put(scratch, (j, _MARKUP), price * math.exp(2.0 * markup * thin))

@@ -23,7 +23,12 @@ class Search:
     """
 
     def __init__(
-        self, priors: Mapping[str, Prior], members: int, sigma: float, rng: np.random.Generator
+        self,
+        priors: Mapping[str, Prior],
+        members: int,
+        sigma: float,
+        rate: float,
+        rng: np.random.Generator,
     ) -> None:
         self._shapes = {name: prior.start.shape for name, prior in priors.items()}
         self._start = np.concatenate([prior.start.ravel() for prior in priors.values()])
@@ -31,7 +36,7 @@ class Search:
             [np.broadcast_to(spread, start.shape).ravel() for start, spread in priors.values()]
         )
         self._free = self._spread > 0
-        self._members, self._sigma, self._rng = members, sigma, rng
+        self._members, self._sigma, self._rate, self._rng = members, sigma, rate, rng
         self._begin(np.zeros(self._free.sum()), np.ones(self._free.sum()))
         self._average, self.generation = self._es.mean.copy(), 0
 
@@ -53,7 +58,7 @@ class Search:
     def step(self, loss: Callable[[Arrays], Floats], progress: float) -> Floats:
         """Draw a population, move towards the members of least `loss`, and return the losses."""
         es = self._es
-        es.sigma, es.sp.cmean = self._sigma * 0.5**progress, 0.2**progress
+        es.sigma, es.sp.cmean = self._sigma * 0.5**progress, self._rate * 0.15**progress
         points = es.ask()
         losses = loss(self._named(np.array(points)))
         es.tell(points, losses.tolist())

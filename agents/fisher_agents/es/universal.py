@@ -21,7 +21,7 @@ from fisher_gym.core.problem import Problem
 from fisher_gym.core.streams import split_number
 from fisher_gym.evaluation.rollout import Episodes
 
-_OPTIONS = {"population": 96, "episodes": 16, "sigma": 2.0}
+_OPTIONS = {"population": 96, "episodes": 16, "sigma": 1.5, "learning_rate": 0.5}
 _VALIDATION_EPISODES = 32
 
 
@@ -71,7 +71,7 @@ class _UniversalLearner(EsLearner):
             optimum = problem.optimum(Episodes(seed, "train", 0, WIDTH + 1).keys)
             returns, steps = row_returns(problem, form, seed, numbers)
             shortfall = optimum[numbers] - returns
-            usual = _in_budgets(problem, shortfall[members:].mean())
+            usual = _in_budgets(problem, shortfall[members:].mean() + shortfall[members:].std())
             losses += shortfall[:members] / (usual * problem.constants.mean_budget)
             self._steps += steps
         return losses / self._episodes

@@ -1,0 +1,157 @@
+"""The stock form, with a learned value function to price the last buyers.
+
+Most of the shortfall arises among the last few buyers, where the best prices sit on the edges
+between types' choices and jump from one edge to another. A smooth policy cannot do that. So there
+the form's prices only start a search for those that maximise, over the types of the market that
+the agent was trained on, `E[w·log(u·x) − λ·overuse + V(stock − x)]`.
+"""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fisher_agents.agent import Arrays
+from fisher_agents.es.lanes import (
+    WIDTH,
+    LaneArray,
+    get,
+    if_above,
+    lane_array,
+    lanes,
+    put,
+    read,
+    write,
+)
+from fisher_agents.es.stock import StockForm
+from fisher_gym.core.arrays import Floats, Ints
+from fisher_gym.core.compiled import lean_kernel
+from fisher_gym.core.problem import Info
+
+LAYERS = 3
+_DEGREE = 6  # of the polynomial that stands for the value of selling one good
+_NODES = (1 - np.cos(np.pi * np.arange(_DEGREE + 1) / _DEGREE)) / 2
+_TO_POWERS = np.linalg.inv(np.vander(_NODES, increasing=True)).T
+_LOG_PRICE, _TRIED, _REACH, _POWERS = range(4)  # a good's row of scratch; its sales' values follow
+_SALES = _POWERS + _DEGREE + 1
+_ROWS = 64  # at a time through the network, which then stays in the processor's cache
+
+
+class EndgameAgent(StockForm):
+    """Looks one buyer ahead for as many last buyers as it has value networks.
+
+    Beside the stock form's weights it has `types` (a probability, a budget and utilities to a row),
+    the search's `moves` in log prices, and `value.i.weight` and `value.i.bias`, whose first axis is
+    the number of buyers left.
+    """
+
+    architecture = "endgame"
+
+    def __init__(self, env: Any, weights: Arrays, config: Mapping[str, Any]) -> None:
+        super().__init__(env, weights, config)
+        m, types = self.setting.m, weights["types"].astype(float)
+        self._moves = weights["moves"].astype(float)
+        if types.shape[1:] != (m + 2,) or self._moves.shape[1:] != (m,):
+            raise ValueError(f"Its types and moves are not those of {m} goods.")
+        self._budgets, self._levels = np.unique(types[:, 1], return_inverse=True)
+        self._types = np.column_stack([types[:, :2], np.log(np.maximum(types[:, 2:], 1e-300))])
+        self._worth = weights["prices"] / (types[:, 0] @ types[:, 1])
+
+    def price(self, observation: Floats, info: Info) -> Floats:
+        prices = super().price(observation, info)
+        left = self.setting.buyers_left(observation)[:, 0]
+        for T in np.unique(left[(left >= 1) & (left <= len(self.weights["value.0.bias"]))]):
+            rows = left == T
+            prices[rows] = self.improve(observation[rows, :-1], int(T), prices[rows])[0]
+        return prices
+
+    def improve(self, stock: Floats, T: int, prices: Floats) -> tuple[Floats, Floats]:
+        """Return better prices with `T` buyers left, and the value of posting them."""
+        stock, m = np.maximum(stock, 0), self.setting.m
+        # No sensible price is far below the one at which the stock just lasts.
+        lowest = 0.6 * self.weights["prices"] * (T + 1) / ((stock @ self._worth)[:, None] + 1e-9)
+        reach = np.minimum(stock, self._budgets[-1] / lowest)
+        sales = reach[:, None, None] * (np.eye(m)[:, None] * _NODES[:, None])
+        after = self.value((stock[:, None, None] - sales).reshape(-1, m), T - 1)
+        after = after.reshape(-1, m, _DEGREE + 1)
+        powers = ((after - after[..., :1]) @ _TO_POWERS).reshape(len(stock), -1)
+        log_prices, gain = np.log(prices), np.empty((len(stock), 1))
+        scratch = lane_array(m, _SALES + len(self._budgets))
+        _search(
+            log_prices, reach, powers, self._moves, self._types, self._levels, self._budgets,
+            self.setting.cap, scratch, gain,
+        )  # fmt: skip
+        return np.exp(log_prices), after[:, 0, 0] + gain[:, 0]
+
+    def inputs(self, stock: Floats, T: int) -> tuple[NDArray[np.float32], Floats]:
+        """Return the value network's inputs, and the part of the value that it need not learn."""
+        z = np.maximum(stock * self._worth, 0).astype(np.float32).T.copy()
+        V = z.sum(axis=0) + 0.3
+        level, spread = np.log(V / (T + 1)), math.sqrt(T + 1)
+        x = [(z - V / len(z)) * (4 / spread), 2 / (1 + 2 * z), np.minimum(z, 2), [level * spread]]
+        return np.concatenate(x).T, T * (self._types[:, 0] @ self._types[:, 1]) * level.astype(
+            float
+        )
+
+    def value(self, stock: Floats, T: int) -> Floats:
+        """Return the return still to come from `T` buyers, up to a term in `T` alone."""
+        inputs, value = self.inputs(stock, T)
+        size = _ROWS * (_DEGREE + 1) * self.setting.m
+        for start in range(0, len(stock), size):
+            x = inputs[start : start + size]
+            for i in range(LAYERS):
+                x = (np.tanh(x, out=x) if i else x) @ self.weights[f"value.{i}.weight"][T]
+                x += self.weights[f"value.{i}.bias"][T]
+            value[start : start + size] += x[:, 0]
+        return value
+
+
+@lean_kernel
+def _search(
+    log_prices: Floats,
+    reach: Floats,
+    powers: Floats,
+    moves: Floats,
+    types: Floats,
+    levels: Ints,
+    budgets: Floats,
+    lam: Floats,
+    scratch: LaneArray,
+    gain: Floats,
+) -> None:
+    """Try each move in turn, and keep it if it gains. The first move is 0."""
+    m = len(lam)
+    for row in range(0, len(gain), WIDTH):
+        for j in range(m):
+            put(scratch, (j, _LOG_PRICE), read(log_prices, row, j))
+            put(scratch, (j, _REACH), max(read(reach, row, j), 1e-20))
+            for i in range(_DEGREE + 1):
+                put(scratch, (j, _POWERS + i), read(powers, row, j * (_DEGREE + 1) + i))
+        best = lanes(-math.inf)
+        for move in range(len(moves)):
+            for j in range(m):
+                y, most = get(scratch, (j, _LOG_PRICE)) + moves[move, j], get(scratch, (j, _REACH))
+                put(scratch, (j, _TRIED), y)
+                per_budget = math.exp(0.0 - y) / most
+                for level in range(len(budgets)):
+                    x, value = budgets[level] * per_budget, lanes(0.0)
+                    for i in range(_DEGREE, -1, -1):
+                        value = value * min(x, 1.0) + get(scratch, (j, _POWERS + i))
+                    put(scratch, (j, _SALES + level), value - lam[j] * most * max(x - 1.0, 0.0))
+            total = lanes(0.0)
+            for k in range(len(types)):
+                top = value = lanes(-math.inf)
+                for j in range(m):
+                    appeal = types[k, 2 + j] - get(scratch, (j, _TRIED))
+                    value = if_above(appeal, top, get(scratch, (j, _SALES + levels[k])), value)
+                    top = max(top, appeal)
+                total += types[k, 0] * (types[k, 1] * top + value)
+            for j in range(m):
+                tried, kept = get(scratch, (j, _TRIED)), get(scratch, (j, _LOG_PRICE))
+                put(scratch, (j, _LOG_PRICE), if_above(total, best, tried, kept))
+            best = max(total, best)
+        for j in range(m):
+            write(log_prices, row, j, get(scratch, (j, _LOG_PRICE)))
+        write(gain, row, 0, best)
