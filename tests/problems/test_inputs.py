@@ -95,11 +95,30 @@ def test_coupon_values_load_from_a_table_with_costs_in_a_row_or_a_keyword(file):
 
 def test_suppliers_and_demand_load_from_tables(file):
     suppliers = file("supplier,linear,quadratic,capacity\nhydro,1,0.5,2\ngas,3,1,9\n")
-    demand = file("time,hour,demand\nMon 0:00,0,1\nMon 1:00,1,3\n", "load.csv")
+    demand = file("day,hour,demand,note\nMon,0,1,\nMon,1,3,cold\n", "load.csv")
     found = solve(POWER, suppliers, "--set", f"demand={demand}", "--json")
     assert (found["value"], found["clearing_prices"], found["production"]) == (9.5, [2, 5], [3, 1])
     env = gym.make(POWER, market=pd.read_csv(suppliers), demand=pd.read_csv(demand), replay=True)
     assert [env.reset()[0][0], env.step([2])[0][0]] == [1, 3]
+
+
+def test_a_column_of_order_numbers_is_no_resource(file):
+    assert make_problem(LP, market=file("bid,order,wood\n5,1,1\n6,2,1\n"), capacity=1).names == (
+        "wood",
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("day,demand\nMon,1\nTue,2\nTotal,3\n", "line 4: 'Total' looks like a row of totals"),
+        ("day,demand\nMon,1\nTue,\n", "line 3, column 'demand': the value is 0 or empty"),
+        ("day,MW\nMon,1\n", "needs one column named 'demand'"),
+    ],
+)
+def test_a_bad_demand_table_is_refused(file, text, message):
+    with pytest.raises(ValueError, match=message):
+        make_problem(POWER, demand=file(text))
 
 
 def test_arms_load_from_a_table(file):

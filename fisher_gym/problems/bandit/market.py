@@ -78,13 +78,11 @@ class Arms(Instance):
 
     @classmethod
     def table_fields(cls, source: Any) -> Fields:
-        from fisher_gym.core.tables import read_table
         from fisher_gym.fisher.market_table import check_lookalikes
+        from fisher_gym.problems.tables import read_named
 
-        table = read_table(source, numeric=["reward"])
+        table = read_named(source, "arm", ["reward"])
         check_lookalikes(table, list(range(len(table.columns))))
-        if (first := table.find("arm", "arms")) is not None:
-            raise ValueError(f"{table.place(column=first)} numbers the arms. Head it 'id'.")
         table.require((table.values >= 0) & (table.values <= 1), "Give a chance from 0 to 1.")
         found = [re.fullmatch(r"rewards?(?:[ _:]+(.+))?", name, re.I) for name in table.columns]
         paying, names = np.array([bool(match) for match in found]), np.array(table.columns)

@@ -46,7 +46,7 @@ class Customers(StockMarket):
 
     @classmethod
     def table_fields(cls, source: Any) -> Fields:
-        table, fields = read_rows(source, ["budget"], "cost", "costs")
+        table, fields = read_rows(source, "customer", ["budget"], "cost", "costs")
         if table.find("budget", "cost", "costs") is not None:
             raise ValueError(
                 f"{table.place()}: a column of budgets or costs would be read as a coupon. Give "

@@ -40,7 +40,7 @@ class Orders(StockMarket):
 
     @classmethod
     def table_fields(cls, source: Any) -> Fields:
-        table, fields = read_rows(source, ["bid"], *_STOCK)
+        table, fields = read_rows(source, "order", ["bid"], *_STOCK)
         if (bid := table.find("bid", "bids")) is None or len(table.columns) < 2:
             raise ValueError(
                 f"{table.place()} needs a column named 'bid', and a column for each resource."

@@ -62,12 +62,12 @@ class StockMarket(Instance):
         return checked_amounts(name, value, len(self.resources), "resource", self.resources).copy()
 
 
-def read_rows(source: Any, numeric: list[str], *named: str) -> "tuple[Table, Fields]":
+def read_rows(source: Any, noun: str, numeric: list[str], *named: str) -> "tuple[Table, Fields]":
     """Return a table of arrivals, and as fields its weights and its rows with the `named` ids."""
-    from fisher_gym.core.tables import read_table
     from fisher_gym.fisher.market_table import check_lookalikes
+    from fisher_gym.problems.tables import read_named
 
-    table = read_table(source, numeric=[*numeric, *_WEIGHTS])
+    table = read_named(source, noun, [*numeric, *_WEIGHTS])
     table.require(table.values >= 0, "Values and amounts must be 0 or more.")
     headings = [name.casefold() for name in table.columns]
     columns = [j for j, name in enumerate(headings) if name not in _WEIGHTS]
