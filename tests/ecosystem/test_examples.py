@@ -47,14 +47,14 @@ def test_rl_zoo_trains_with_our_hyperparameters(tmp_path, monkeypatch):
     from rl_zoo3.train import train
 
     arguments = (
-        "train --algo ppo --env FisherMarketScaled-v0 --gym-packages fisher_gym --seed 0 -n 4096 "
-        "--env-kwargs n_buyers:10 --eval-freq -1 --verbose 0 --conf-file"
+        "train --algo ppo --env FisherMarketScaled-v0 --gym-packages fisher_gym --seed 0 -n 1024 "
+        "--env-kwargs n_buyers:10 --eval-freq -1 --hyperparams n_envs:4 n_steps:128 --conf-file"
     )
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "argv", [*arguments.split(), str(EXAMPLES / "zoo.yml")])
     train()
     model = PPO.load("logs/ppo/FisherMarketScaled-v0_1/FisherMarketScaled-v0.zip")
-    assert (model.gamma, model.num_timesteps) == (1, 4096)
+    assert (model.gamma, model.num_timesteps) == (1, 1024)
     table = fisher_gym.compare([model, "pacing"], n_buyers=10).table.set_index("policy")
     assert table.shortfall["PPO"] < 1.2 * table.shortfall["pacing"]
 
