@@ -20,10 +20,10 @@ def solve_packing(v: Floats, a: Floats, b: Floats, most: Floats) -> Packing:
     from scipy.optimize import linprog
 
     # HiGHS's tolerances are absolute, so users' units must not reach it.
-    size = np.abs(v[v != 0])
-    money = _power_of_two(np.sqrt(np.median(size) * size.max()) if len(size) else 1.0)
     unit = _power_of_two(b / min(most.sum(), 1e4))
     lot = 1 / _power_of_two((a / b).max(axis=1, initial=1))  # for an order far above the stock
+    size = np.abs(v * lot)[v != 0]
+    money = _power_of_two(np.sqrt(np.median(size) * size.max()) if len(size) else 1.0)
     found = linprog(
         -v * lot / money,
         A_ub=(a * lot[:, None] / unit).T,

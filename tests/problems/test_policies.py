@@ -55,6 +55,14 @@ def test_resolving_prices_the_orders_so_far_with_the_remaining_stock():
         assert seen["action"][t] == pytest.approx(duals(seen, t, capacity), abs=1e-6)
 
 
+@pytest.mark.parametrize("plenty", [1e3, 1e30])
+def test_a_resource_in_plenty_is_free_and_leaves_the_other_prices_alone(plenty):
+    env = gym.make("OnlineLP-v0", reveal=True, capacity=[20, 30, plenty, 30, 60])
+    seen = trace(env, online_lp.OneTimeLearning(env))
+    expected = duals(seen, 20, 0.09 * np.array([20, 30, 1e3, 30, 60]))
+    assert seen["action"][20] == pytest.approx(expected, abs=1e-7)
+
+
 def test_resolving_for_coupons_finds_the_dual_of_the_multiple_choice_knapsack():
     env = gym.make("CouponBudget-v0", reveal=True, capacity=203.3)
     seen = trace(env, coupon.Resolve(env, wait=0))

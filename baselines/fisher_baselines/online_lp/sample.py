@@ -1,12 +1,17 @@
 """What the policies that solve a linear program on past arrivals share."""
 
+from typing import Any
+
 import numpy as np
 
 from fisher_gym.core.arrays import Floats
+from fisher_gym.core.limits import MAX_CELLS, count
 from fisher_gym.core.policy import Policy
 from fisher_gym.core.problem import Info
 from fisher_gym.problems.simplex import Programs
 from fisher_gym.problems.stock.setting import StockSetting
+
+MAX_RESOURCES = 200  # a solve takes time in proportion to the cube
 
 
 class SamplePolicy(Policy):
@@ -16,27 +21,35 @@ class SamplePolicy(Policy):
     knows = "past buyers"
     setting: StockSetting
 
+    def __init__(self, env: Any) -> None:
+        super().__init__(env)
+        s = self.setting
+        name = type(self).__name__
+        count(f"For {name}, the number of resources", s.m, MAX_RESOURCES)
+        count(f"For {name}, the size of an episode's arrivals", self.floats_per_episode, MAX_CELLS)
+        # The program is kept in units in which the mean value and every reference price are 1.
+        self._unit = s.mean_value / s.r
+
     def start(self, episodes: int) -> None:
         s, self.t = self.setting, 0
         self._programs = Programs(episodes, s.m)
         self._values = np.zeros((episodes, s.n * s.options))
         self._amounts = np.zeros((episodes, s.m, s.n * s.options))
-        # The program is kept in units in which every reference price is 1.
-        self._money = float(s.r @ s.d)
-        self._unit = self._money / s.r
+        self._asked = np.zeros((episodes, s.m))
 
     def remember(self, info: Info) -> None:
         """Add the last arrival, if there is one."""
         if info:
             values, bundles = self.setting.columns(info)
             new = slice(self.t * values.shape[1], (self.t + 1) * values.shape[1])
-            self._values[:, new] = values / self._money
+            self._values[:, new] = values / self.setting.mean_value
             self._amounts[:, :, new] = (bundles / self._unit).transpose(0, 2, 1)
+            self._asked += bundles.sum(axis=1) / self._unit
             self.t += 1
 
     def shadow_prices(self, capacity: Floats) -> Floats:
         """Return the duals of the offline program on the arrivals so far, with this capacity."""
-        b = np.broadcast_to(capacity / self._unit, self._programs.prices.shape).copy()
+        b = np.minimum(capacity / self._unit, self._asked + 1)  # more could only cost precision
         self._programs.solve(self._values, self._amounts, b, self.t * self.setting.options)
         return self._programs.prices * self.setting.r
 

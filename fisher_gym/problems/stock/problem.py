@@ -77,12 +77,13 @@ class StockProblem(SolvableProblem):
     def _constants(self, c: Floats) -> StockSetting:
         market, m, d = self.market, len(c), c / self.n
         q, values, bundles = market.weights / market.weights.sum(), market.values, market.bundles
-        amount = q @ bundles.mean(axis=1)
-        r = q @ values.mean(axis=1) / (m * np.where(amount > 0, amount, d))
+        amount, value = q @ bundles.mean(axis=1), float(q @ values.mean(axis=1))
+        r = value / (m * np.where(amount > 0, amount, d))
         ratios = values[..., None] / np.where(bundles > 1e-200, bundles, np.inf)
         high = np.maximum(ratios.max(axis=(0, 1)), 100 * r)
         first, second = self.revealed
-        return StockSetting(self.n, m, values.shape[1], c, d, r, 0 * r, high, (first, second))
+        options = values.shape[1]
+        return StockSetting(self.n, m, options, c, d, r, value, 0 * r, high, (first, second))
 
     def simulator(self, batch: int, split: str) -> StockSimulator:
         return StockSimulator(self, batch, split)

@@ -20,6 +20,7 @@ class StockSetting(PlainSetting):
         c: Each resource's capacity.
         d: Its supply per arrival, `c/n`.
         r: Its reference price, at which the mean option just breaks even.
+        mean_value: The mean value of an option.
         low: The lowest price, 0.
         high: The highest, at which nothing is taken.
         revealed: The `info` keys of the last arrival's values and bundles.
@@ -31,6 +32,7 @@ class StockSetting(PlainSetting):
     c: Floats
     d: Floats
     r: Floats
+    mean_value: float
     low: Floats
     high: Floats
     revealed: tuple[str, str]
