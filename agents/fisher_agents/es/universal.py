@@ -21,11 +21,11 @@ from fisher_gym.core.problem import Problem
 from fisher_gym.core.streams import split_number
 from fisher_gym.evaluation.rollout import Episodes
 
-_OPTIONS = {"population": 96, "episodes": 16, "sigma": 1.5, "learning_rate": 0.5}
-_VALIDATION_EPISODES = 32
+_OPTIONS = {"population": 96, "episodes": 16, "sigma": 1.5, "learning_rate": 0.7}
+_VALIDATION_EPISODES = 64
 
 
-def train_universal(folder: Path, steps: int, seed: int, validation_markets: int = 200) -> Agent:
+def train_universal(folder: Path, steps: int, seed: int, validation_markets: int = 48) -> Agent:
     """Train for `steps` in all, going on from the folder's checkpoint if it has one."""
     record = Record(
         env="FisherMarket-v0",
@@ -71,7 +71,7 @@ class _UniversalLearner(EsLearner):
             optimum = problem.optimum(Episodes(seed, "train", 0, WIDTH + 1).keys)
             returns, steps = row_returns(problem, form, seed, numbers)
             shortfall = optimum[numbers] - returns
-            usual = _in_budgets(problem, shortfall[members:].mean() + shortfall[members:].std())
+            usual = _in_budgets(problem, shortfall[members:].mean() + shortfall[members:].std() / 2)
             losses += shortfall[:members] / (usual * problem.constants.mean_budget)
             self._steps += steps
         return losses / self._episodes

@@ -70,7 +70,7 @@ def _stocks_met(problem: Any, agent: Agent, episodes: Episodes, buyers: int) -> 
     """Return each episode's stock, by the number of buyers left."""
     lefts = range(problem.n - 1, -1, -1)
     steps = zip(lefts, play(problem, agent, episodes), strict=True)
-    return {T: sim.observation[:, :-1].clip(min=0) for T, (sim, _) in steps if T <= buyers}
+    return {T: sim.observation[:, :-1].clip(min=0) for T, (sim, _) in steps if buyers >= T}
 
 
 def _near(met: Floats, before: Floats, rng: np.random.Generator) -> Floats:
