@@ -65,9 +65,8 @@ def search(
         label += ",tuned" if ":" in label else ":tuned"
     seed_word(seed)
 
-    trials = 24 * (2 * len(ranges) - 1)
     full = unseen(problem)
-    horizon, affordable = _plan(full, factory(full), trials)
+    trials, horizon, affordable = _plan(full, factory(full), len(ranges))
     short = full if horizon == full.n else _remade(full, horizon)
     size = affordable if episodes is None else count("episodes", episodes, MAX_EPISODES)
     played = Episodes(int(seed), "validation", 0, size)
@@ -121,13 +120,18 @@ def _free_ranges(cls: Any, fixed: Values, label: str | None) -> dict[str, tuple[
     return ranges
 
 
-def _plan(problem: Problem, policy: Policy, trials: int) -> tuple[int, int]:
-    """Return the horizon and the number of episodes that one candidate's share of work buys."""
-    share, decision = _WORK // trials, problem.frame_width + policy.floats_per_episode
-    longest = share // (STEP_WORK + _FEWEST_EPISODES * decision)
-    horizon = min(problem.n, max(longest, _SHORTEST))
-    episodes = (share // horizon - STEP_WORK) // decision
-    return horizon, min(max(episodes, _FEWEST_EPISODES), _MOST_EPISODES)
+def _plan(problem: Problem, policy: Policy, dimensions: int) -> tuple[int, int, int]:
+    """Return the candidates, the horizon and the episodes that the work buys.
+
+    Episodes give way first, then the horizon, then the candidates.
+    """
+    trials, decision = 24 * (2 * dimensions - 1), problem.frame_width + policy.floats_per_episode
+    share, least_step = _WORK // trials, STEP_WORK + _FEWEST_EPISODES * decision
+    horizon = min(problem.n, max(share // least_step, _SHORTEST))
+    episodes = min(
+        max((share // horizon - STEP_WORK) // decision, _FEWEST_EPISODES), _MOST_EPISODES
+    )
+    return max(min(trials, _WORK // (horizon * least_step)), trials // 4), horizon, episodes
 
 
 def unseen(problem: Problem) -> Problem:
