@@ -1,6 +1,8 @@
 from .core.policy import Policy as Policy
 from .core.problem import Problem as Problem
 from .core.registry import register_problem as register_problem
+from .core.scaling import Scaling as Scaling
+from .core.simulator import Simulator as Simulator
 from .core.wrappers import Scaled as Scaled
 from .core.wrappers import ScaledVector as ScaledVector
 from .evaluation.adapters import ScaledPolicy as ScaledPolicy
@@ -8,12 +10,14 @@ from .evaluation.comparison import compare as compare
 from .evaluation.growth import Growth as Growth
 from .evaluation.growth import scale as scale
 from .evaluation.result import Comparison as Comparison
+from .evaluation.search import Tuning as Tuning
 from .evaluation.standings import Standings as Standings
 from .evaluation.tour import suite as suite
-from .evaluation.search import Tuning as Tuning
 from .evaluation.tuning import tune as tune
+from .fisher.division import Division as Division
 from .fisher.division import divide as divide
 from .fisher.equilibrium import Equilibrium as Equilibrium
+from .fisher.equilibrium import SolverError as SolverError
 from .fisher.equilibrium import solve_equilibrium as solve_equilibrium
 from .fisher.market import Market as Market
 from .fisher.setting import FisherSetting as FisherSetting

@@ -162,3 +162,12 @@ def test_the_arguments_are_left_alone_in_any_layout():
 def test_bad_input_is_named(keywords, message):
     with pytest.raises(ValueError, match=message):
         solve_equilibrium(**{"utilities": [[1, 2]]} | keywords)
+
+
+@pytest.mark.parametrize("rho", [-50, -1, 0.5, 0.99])
+def test_ces_with_far_more_goods_than_buyers_clears_the_market(rho):
+    u = np.random.default_rng(0).uniform(0.1, 1, (4, 60))
+    p = solve_equilibrium(u, utility="ces", rho=rho).prices
+    log_x = (np.log(u) - np.log(p)) / (1 - rho)
+    x = np.exp(log_x - log_x.max(axis=1, keepdims=True))
+    assert (x / (x @ p)[:, None]).sum(axis=0) == pytest.approx(np.ones(60), rel=1e-8)

@@ -10,7 +10,7 @@ never singular. At `σ = 1` one step is exact, so hard cases follow a path from 
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -120,12 +120,7 @@ def newton_ces(
             for i in range(n):
                 for j in range(m):
                     rows[i, j] = known.b[i, j] * tilt[j] * inverse[i] ** 2
-            jacobian = known.q.T @ rows
-            for j in range(m):
-                for k in range(m):
-                    jacobian[j, k] *= (1 - sigma) / pull[j]
-                jacobian[j, j] += sigma
-            step = np.linalg.solve(jacobian, excess)  # type: ignore[assignment]
+            step = _newton_step(sigma, known.q, rows, pull, excess)
             last = error
             move = length = min(27 * length, 1.0)
         else:
@@ -134,3 +129,24 @@ def newton_ces(
         for j in range(m):
             y[j] += move * step[j]
     return False
+
+
+@kernel
+def _newton_step(sigma: float, q: Floats, rows: Floats, pull: Floats, excess: Floats) -> Any:
+    """Solve `(σ·I + L·rows)·step = excess`, where `L = diag((1 − σ)/pull)·qᵀ`."""
+    n, m = q.shape
+    left = np.empty((m, n))
+    for j in range(m):
+        for i in range(n):
+            left[j, i] = q[i, j] * (1 - sigma) / pull[j]
+    # Woodbury's identity needs only a system of the buyers' size, but cancels badly at extreme σ.
+    few = 2 * n < m and 1e-3 < sigma < 1e3
+    system = rows @ left if few else left @ rows
+    for k in range(len(system)):
+        system[k, k] += sigma
+    step = np.linalg.solve(system, rows @ excess if few else excess)
+    if few:
+        step = left @ step
+        for j in range(m):
+            step[j] = (excess[j] - step[j]) / sigma
+    return step

@@ -118,21 +118,28 @@ def _imbalance(a: Floats, w: Floats, v: Floats, excess: Floats, curvature: Float
 
 @kernel
 def _direction(a: Floats, curvature: Floats, stiffness: Floats, excess: Floats) -> Floats:
-    """Solve `(Aᵀ·diag(curvature)·A + diag(stiffness))·dv = excess`, scaled to a unit diagonal."""
-    n, m = a.shape
+    """Solve `(Aᵀ·diag(curvature)·A + diag(stiffness))·dv = excess`, scaled to a unit diagonal.
+
+    A good of infinite stiffness stays free, so it is left out of the system.
+    """
+    n, m, moving, dv = len(a), 0, np.empty(len(excess), np.int64), np.zeros(len(excess))
+    for j in range(len(excess)):
+        moving[m] = j
+        m += stiffness[j] < math.inf
     rows, unit, scaled = np.empty((n, m)), np.empty(m), np.empty(m)
     for i in range(n):
+        root = math.sqrt(curvature[i])
         for j in range(m):
-            rows[i, j] = curvature[i] * a[i, j]
-    hessian = a.T @ rows
+            rows[i, j] = root * a[i, moving[j]]
+    hessian = rows.T @ rows
     for j in range(m):
-        unit[j] = 1 / math.sqrt(hessian[j, j] + stiffness[j])
-        scaled[j] = excess[j] * unit[j]
+        unit[j] = 1 / math.sqrt(hessian[j, j] + stiffness[moving[j]])
+        scaled[j] = excess[moving[j]] * unit[j]
     for j in range(m):
         for k in range(m):
             hessian[j, k] *= unit[j] * unit[k]
         hessian[j, j] = 1 + 1e-13  # goods needed in the same proportions would make it singular
-    dv = np.linalg.solve(hessian, scaled)
+    solved = np.linalg.solve(hessian, scaled)
     for j in range(m):
-        scaled[j] = dv[j] * unit[j]
-    return scaled
+        dv[moving[j]] = solved[j] * unit[j]
+    return dv
