@@ -67,7 +67,8 @@ def _read(b: Block, j: int, line: Floats, c: float) -> float:
     return w0 * line[i] + w1 * line[i + 1] + w2 * line[i + 2] + w3 * line[i + 3]
 
 
-Lines, Pair = tuple[Floats, Floats], tuple[float, float]
+Lines = tuple[Floats, Floats]
+Pair = tuple[float, float]
 
 
 @lean_kernel

@@ -22,7 +22,7 @@ from fisher_gym.fisher.utility import COBB_DOUGLAS, LINEAR, log_utility
 _SPACING = {1: 0.02, 2: 0.08}  # of the grid, by the number of goods in a group
 _TOLERANCE = {1: 1e-6, 2: 1e-4}  # of the log prices behind a tabulated value
 _MOST_STATES = 25_000_000  # 200 MB
-_MOST_WORK = 200_000_000  # states times types times cuts: a minute or two
+_MOST_WORK = 200_000_000  # states times types times cuts: about three minutes
 
 
 class OptimalPricing(FisherPolicy):
@@ -33,7 +33,8 @@ class OptimalPricing(FisherPolicy):
         resolution: A multiplier on the number of grid nodes per good.
 
     Attributes:
-        expected_return: The value of the first state: no policy's mean return is higher.
+        expected_return: The most that any policy can expect, if buyers are drawn independently
+            from the distribution that this one is told: not under drift or a wrong forecast.
     """
 
     knows = "distribution"
@@ -118,7 +119,7 @@ def _block(
         theta = np.log(u[:, 1] * (len(goods) - 1) / u[:, 0])
     acts = np.column_stack([theta, spent[:, goods][buys].max(axis=1)])
     acts, kind = np.unique(acts, axis=0, return_inverse=True)
-    chance = np.bincount(kind, q)
+    chance = np.bincount(kind, q).astype(float)
     a = np.column_stack([np.bincount(kind, q * worth[buys, j]) / chance for j in pair])
     margin = s.rules.tie_tolerance * 1.001 + 1e-9  # so that no choice is left to the tie rule
     edges = np.column_stack(
