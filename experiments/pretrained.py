@@ -1,4 +1,4 @@
-"""Rebuilds `pretrained`: trains each preset over several seeds, and picks one on validation buyers."""
+"""Rebuilds `pretrained`: trains several seeds per preset, and picks on validation buyers."""
 
 import time
 from pathlib import Path

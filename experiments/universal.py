@@ -1,17 +1,17 @@
-"""Rebuilds `universal`, on random markets alone. `learned_vs_analytic.py` scores it on the suite."""
+"""Rebuilds `universal`, on random markets alone. `learned_vs_analytic.py` scores it."""
 
 from pathlib import Path
 
 import typer
 
 from fisher_agents import save
-from fisher_agents.es.universal import train_universal
+from fisher_agents.es.universal import RandomMarkets, train_universal
 from fisher_agents.shipped import FOLDER
 
 
 def main(
     out: Path = Path("runs/universal"),
-    steps: int = 2_000_000_000,
+    steps: int = 250_000_000,
     seeds: int = 1,
     ship: bool = False,
     quick: bool = False,
@@ -19,13 +19,13 @@ def main(
     """Runs already in OUT/SEED are resumed. With --ship, the best replaces the package's agent."""
     if ship and quick:
         raise typer.BadParameter("A quick run is too short to ship.")
-    out, steps, markets = (out / "quick", 2_000_000, 8) if quick else (out, steps, 200)
+    out, steps, markets = (out / "quick", 2_000_000, 8) if quick else (out, steps, 48)
     agents = [train_universal(out / str(seed), steps, seed, markets) for seed in range(seeds)]
-    for agent in agents:
-        print(agent.record.seeds, agent.record.validation, agent.record.effort)
+    scores = list(map(RandomMarkets(4 * markets), agents))
+    for seed, agent in enumerate(agents):
+        print(f"seed {seed}: {scores[seed]:.2f} on validation markets; {agent.record.effort}")
     if ship:
-        best = min(agents, key=lambda agent: agent.record.validation["value"])
-        save(best, FOLDER / "universal", overwrite=True)
+        save(agents[scores.index(min(scores))], FOLDER / "universal", overwrite=True)
 
 
 if __name__ == "__main__":

@@ -39,7 +39,7 @@ def train_universal(folder: Path, steps: int, seed: int, validation_markets: int
     if (run.record.seeds, run.record.options) != (record.seeds, record.options):
         raise ValueError(f"{folder} holds a run with another seed or algorithm. Choose another.")
     run.budget = {"steps": steps, "minutes": None}
-    validation = _ManyMarkets(validation_markets)
+    validation = RandomMarkets(validation_markets)
     seeds = np.random.SeedSequence([split_number("train"), seed], spawn_key=[run.spent["steps"]])
     learner = _UniversalLearner(validation.problem, {}, seeds, _OPTIONS)
     if run.arrays:
@@ -77,8 +77,8 @@ class _UniversalLearner(EsLearner):
         return losses / self._episodes
 
 
-class _ManyMarkets(Validation):
-    """The geometric mean over fixed random markets of the shortfall, in mean budgets."""
+class RandomMarkets(Validation):
+    """The geometric mean over fixed validation markets of the shortfall, in mean budgets."""
 
     def __init__(self, markets: int) -> None:
         rng = np.random.default_rng([split_number("validation"), SEED])

@@ -9,6 +9,7 @@ import torch
 from fisher_agents.agent import Agent
 from fisher_agents.shipped.endgame import LAYERS, EndgameAgent
 from fisher_gym.core.arrays import Floats
+from fisher_gym.core.limits import count
 from fisher_gym.core.registry import make_problem
 from fisher_gym.evaluation.rollout import Episodes, play
 from fisher_gym.fisher.utility import LINEAR
@@ -28,6 +29,9 @@ def fit_endgame(
     rules = problem.constants.rules
     if not problem.market.finite or rules.rho != LINEAR or rules.hard or rules.whole:
         raise ValueError("An endgame needs finitely many linear types, and soft, divisible stock.")
+    if agent.architecture != "stock":
+        raise ValueError("An endgame goes on an agent of the stock form, from train(algo='es').")
+    buyers, states = count("buyers", buyers, problem.n - 1), count("states", states, 1 << 20)
     rng, m, types = np.random.default_rng(seed), problem.constants.m, problem.arrivals.types(0)
     weights = agent.weights | {"moves": _moves(m, rng)}
     weights["types"] = np.column_stack([types.probabilities, types.budgets, types.utilities])
@@ -40,11 +44,11 @@ def fit_endgame(
         layers.append([torch.tensor(a, dtype=torch.float32, requires_grad=True) for a in start])
     endgame = EndgameAgent(problem, weights, {})
     met = _stocks_met(problem, agent, Episodes(seed, "train", 0, states), buyers)
+    agent.start(states)
     for T in range(1, buyers):  # with no buyer left the value is 0, as a network of zeros gives
         stock = _near(met[T], met[T + 1], rng)
         observation = np.column_stack([stock, np.full(states, problem.n - T)])
-        endgame.start(states)
-        _, target = endgame.improve(stock, T, super(EndgameAgent, endgame).price(observation, {}))
+        _, target = endgame.improve(stock, T, agent.price(observation, {}))
         x, known = endgame.inputs(stock, T)
         residual = target - known
         _regress(layers, x, residual - residual.mean(), updates * (3 if T == 1 else 1), rng)

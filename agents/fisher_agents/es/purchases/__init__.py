@@ -29,11 +29,12 @@ class PurchasesForm(CompiledForm):
     ) -> dict[str, Prior]:
         units = rng.normal(0, 0.35, (UNITS, OUT + HEADS))
         units[:, OUT:] = units[:2] = 0
+        # Two units start with a job: to raise the guard, and to pace gently.
         units[0, LOCAL : LOCAL + 3], units[0, OUT + 5] = (
             (-1.8, 0.6, 0.7),
             0.6,
-        )  # missing money: guard
-        units[1, LOCAL + 4], units[1, OUT + 8] = -1.0, -0.35  # substitutes: pace gently
+        )  # money is missing
+        units[1, LOCAL + 4], units[1, OUT + 8] = -1.0, -0.35  # goods are substitutes
         return {
             "units": Prior(units, np.repeat([0.1, 0.1, 0.015], [LOCAL, OVERALL, HEADS])),
             "heads": Prior(np.array([0.2, 0.0, 0.25, 0.0, 0.2, 0.0, -0.1, 0.0, 0.9, -0.5]), 0.05),

@@ -128,14 +128,10 @@ def set_prices(
                 3.0 * thin - 1.0, 3.0 * unseen - 1.0,
                 2.0 * get(goods, (block, j, LARGEST)) / largest - 1.0,
             )  # fmt: skip
-            on_excess, on_recent, on_behind = (
-                get(heads, (b, 0)),
-                get(heads, (b, 1)),
-                get(heads, (b, 2)),
-            )
+            on_excess, on_recent = get(heads, (b, 0)), get(heads, (b, 1))
             on_trend, markup, guard = get(heads, (b, 3)), get(heads, (b, 4)), get(heads, (b, 5))
             ceiling, even, on_paced = get(heads, (b, 6)), get(heads, (b, 7)), get(heads, (b, 8))
-            insure = get(heads, (b, 9))
+            on_behind, insure = get(heads, (b, 2)), get(heads, (b, 9))
             for k in range(UNITS):
                 h = max(get(scratch, (k, _CONTEXT)) + dot(hidden, (b, k, 0), local), 0.0)
                 on_excess += h * get(hidden, (b, k, OUT))
@@ -148,9 +144,8 @@ def set_prices(
                 even += h * get(hidden, (b, k, OUT + 7))
                 on_paced += h * get(hidden, (b, k, OUT + 8))
                 insure += h * get(hidden, (b, k, OUT + 9))
-            tilt = (
-                on_excess * excess + on_recent * recent + on_behind * behind + on_trend * local[3]
-            )
+            tilt = on_excess * excess + on_recent * recent + on_behind * behind
+            tilt += on_trend * local[3]
             paced = math.log((money / m + 0.3 * lump) / (value + 0.3 * lump))  # to equal shares
             tilt += min(max(alike * (1.0 + even), 0.0), 1.0) * (on_paced * paced - tilt)
             price = usual * math.exp(min(max(tilt, -4.0), 4.0))
