@@ -108,6 +108,17 @@ def test_an_arm_that_does_not_exist_is_refused(arm):
         env.step(arm)
 
 
+def test_a_scaled_action_pulls_the_arm_of_that_rank():
+    market = {"rewards": [0, 1, 1], "consumption": [1, 1, 0], "supply": 1}
+    env = gym.make("BanditKnapsackScaled-v0", market=market)
+    env.reset(seed=0)
+    for arm in [0, 1, 2] * 9:
+        env.unwrapped.step(arm)
+    infos = [env.step(rank)[4] for rank in range(4)]
+    pulled = [(*info["payoff"], *info["consumption"]) for info in infos]
+    assert pulled == [(1, 0), (1, 1), (0, 1), (0, 0)]
+
+
 def test_shuffled_arms_take_every_order_equally_often():
     envs = gym.make_vec("BanditKnapsack-v0", 3000, market="separated")
     envs.reset(seed=0)
