@@ -56,6 +56,11 @@ class Policy(ABC):
         """Roughly how many numbers the policy keeps per episode, if many. It bounds the batch."""
         return 0
 
+    @property
+    def floats_per_decision(self) -> int:
+        """Roughly how many numbers a decision touches. It sets how many episodes tuning plays."""
+        return self.floats_per_episode
+
     def predict(
         self,
         observation: Any,

@@ -125,7 +125,7 @@ def _plan(problem: Problem, policy: Policy, dimensions: int) -> tuple[int, int, 
 
     Episodes give way first, then the horizon, then the candidates.
     """
-    trials, decision = 24 * (2 * dimensions - 1), problem.frame_width + policy.floats_per_episode
+    trials, decision = 24 * (2 * dimensions - 1), problem.frame_width + policy.floats_per_decision
     share, least_step = _WORK // trials, STEP_WORK + _FEWEST_EPISODES * decision
     horizon = min(problem.n, max(share // least_step, _SHORTEST))
     episodes = min(

@@ -54,7 +54,7 @@ def frontier(result: "Comparison", family: Family) -> list[dict[str, Any]]:
     work is fixed in advance; where it buys too few episodes, there is no frontier.
     """
     problem = _fisher(result.problem)
-    decision = problem.frame_width + family.make(problem).floats_per_episode
+    decision = problem.frame_width + family.make(problem).floats_per_decision
     affordable = (_WORK // (_FEWEST_CANDIDATES * problem.n) - STEP_WORK) // decision
     if affordable < _FEWEST_EPISODES:
         return []

@@ -59,6 +59,10 @@ class ConfidencePolicy(Policy):
         s = self.setting
         return 8 * s.arms * (len(s.c) + len(s.weights) + 1)
 
+    @property
+    def floats_per_decision(self) -> int:
+        return self.floats_per_episode // 4
+
 
 def playing(seen: Tallies) -> Bools:
     """Return the episodes in which no resource has run out."""

@@ -30,7 +30,7 @@ class VaryingCosts(Policy):
 
     applies_to = "ElectricityMarket-v0"
     knows = "distribution"
-    parameters: ClassVar = {"grid": (0.5, 16.0), "greed": (0.3, 1e4), "eta": (0.1, 1e4)}
+    parameters: ClassVar = {"grid": (0.5, 64.0), "greed": (0.3, 1e4), "eta": (0.1, 1e4)}
 
     def __init__(self, env: Any, grid: float = 1.0, greed: float = 1.0, eta: float = 0.5) -> None:
         super().__init__(env)

@@ -42,3 +42,7 @@ class DynamicLearning(SamplePolicy):
     def schedule(self, t: int) -> tuple[float, int]:
         """Return the margin `h` of the program at `t`, and the time of the next."""
         return self.epsilon * math.sqrt(self.setting.n / t), 2 * t
+
+    @property
+    def floats_per_decision(self) -> int:
+        return 10 * (self.setting.m + 1)  # the few programs are shared by all the steps
