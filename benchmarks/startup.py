@@ -12,7 +12,7 @@ from harness import Row, duration, show
 
 COMMAND = str(Path(sys.executable).with_name("fisher-gym"))
 FIRST_STEP = (
-    "import gymnasium; e = gymnasium.make('fisher_gym:FisherMarket-v0'); e.reset(); e.step([1] * 5)"  # noqa: E501
+    "import gymnasium; e = gymnasium.make('fisher_gym:FisherMarket-v0'); e.reset(); e.step([1] * 5)"
 )
 DEMO = "static adaptive resolve dual-gradient pacing pacing:tuned guarded pretrained"
 

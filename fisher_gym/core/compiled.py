@@ -10,7 +10,8 @@ from numba.core import event
 F = TypeVar("F", bound=Callable[..., Any])
 
 # No `parallel`: its thread pool kills forked workers. Kernels release the GIL instead.
-_OPTIONS = {"cache": True, "nogil": True, "error_model": "numpy"}
+_OPTIONS: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy"}
+_LEAN: dict[str, Any] = {"_nrt": False, "forceinline": True}
 
 
 def kernel(function: F) -> F:
@@ -20,7 +21,7 @@ def kernel(function: F) -> F:
 
 def lean_kernel(function: F) -> F:
     """Compile a function that allocates nothing, so that its slices need no reference counts."""
-    return cast(F, numba.njit(**_OPTIONS, _nrt=False, forceinline=True)(function))
+    return cast(F, numba.njit(**_OPTIONS, **_LEAN)(function))
 
 
 class _CompileNotice(event.Listener):

@@ -20,7 +20,7 @@ Step = Callable[[Simulator, Floats], tuple[Any, float]]
 METADATA: dict[str, Any] = {"render_modes": ["human", "rgb_array", "ansi"], "render_fps": 20}
 
 
-class ProblemEnv(gym.Env[Floats, Any]):
+class ProblemEnv(gym.Env[Any, Any]):
     """One episode at a time of a problem. `gym.make` returns one.
 
     Args:

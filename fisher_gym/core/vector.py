@@ -63,7 +63,7 @@ class ProblemVectorEnv(VectorEnv[Floats, Any, Any]):
         if isinstance(seed, Sequence | np.ndarray):
             if len(seed) != self.num_envs:
                 raise ValueError(f"Give one seed per env ({self.num_envs}), not {len(seed)}.")
-            self.simulator.seed(rows, [seed[row] for row in rows])
+            self.simulator.seed(rows, [seed[row] for row in rows.tolist()])
         elif seed is not None:
             super().reset(seed=seed_word(seed))
             self.simulator.seed(rows, [int(seed) + row for row in rows.tolist()])

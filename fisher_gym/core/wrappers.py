@@ -124,8 +124,8 @@ class ScaledVector(VectorWrapper):
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
         """Step the envs through the transforms."""
         transforms = self._transforms
-        observations, rewards, *rest = self.env.step(transforms.act(actions, self._shape))
-        return transforms.observe(observations), transforms.reward(rewards), *rest
+        seen, rewards, ended, cut, info = self.env.step(transforms.act(actions, self._shape))
+        return transforms.observe(seen), transforms.reward(rewards), ended, cut, info
 
 
 def scaled_env(**keywords: Any) -> Scaled:

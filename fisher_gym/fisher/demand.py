@@ -53,17 +53,13 @@ def best_good(
     """Return the open good that the tie rule picks, given the best `u_j/p_j` among them."""
     threshold = best * (1 - rules.tie_tolerance)
     pick, top = -1, -math.inf
-    for j in range(np.uint64(len(u))):
+    for j in range(len(u)):
         if u[j] / p[j] >= threshold and _open(rules, j, w, p, left, x):
             if rules.ties == _FIRST:
-                return np.int64(j)
-            claim = (
-                uniform(key, t, LANES - 1 - np.int64(j))
-                if rules.ties == _RANDOM
-                else left[j] / c[j]
-            )
+                return j
+            claim = uniform(key, t, LANES - 1 - j) if rules.ties == _RANDOM else left[j] / c[j]
             if claim > top:
-                pick, top = np.int64(j), claim
+                pick, top = j, claim
     return pick
 
 

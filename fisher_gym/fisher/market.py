@@ -194,13 +194,13 @@ class Market:
     def fingerprint(self) -> str:
         """Return a short text that differs between markets, by their numbers and not by name."""
         buyers = self.arrivals.buyers(np.zeros(1, np.uint64), 0, 64, 64)
-        numbers = np.float32([*buyers.flat, *self.supply, self.arrivals.max_budget, self.exponent])
-        digest = hashlib.sha256(numbers.tobytes()).hexdigest()[:12]
+        numbers = np.array([*buyers.flat, *self.supply, self.arrivals.max_budget, self.exponent])
+        digest = hashlib.sha256(numbers.astype(np.float32).tobytes()).hexdigest()[:12]
         return f"<{len(self.goods)} goods with buyers from code, {digest}>"
 
     def replace(self, **changes: Any) -> "Market":
         """Return the same buyers with another `supply`, `goods`, `utility`, `rho` or `name`."""
-        kept = {"supply": self.supply, "goods": self.goods, "name": self.name}
+        kept: dict[str, Any] = {"supply": self.supply, "goods": self.goods, "name": self.name}
         if "utility" not in changes:
             kept |= {"utility": self.utility, "rho": self.rho}
         other = self.__new__(type(self))
