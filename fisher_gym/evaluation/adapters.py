@@ -52,6 +52,8 @@ class ModelPolicy(Policy):
         seen, plain = model.observation_space, env.observation_space
         self._features = (seen.shape, seen.dtype) != (plain.shape, plain.dtype)
         self._scaled = model.action_space != env.action_space
+        if env.action_space == self._scaling.action_space:  # only the observations can tell
+            self._scaled = self._features
         if (self._features and seen != self._scaling.observation_space) or (
             self._scaled and model.action_space != self._scaling.action_space
         ):

@@ -11,7 +11,7 @@ from fisher_gym.core.compiled import lean_kernel
 from fisher_gym.core.errors import unknown
 from fisher_gym.core.limits import MAX_ROWS, MAX_STEPS, count, flag
 from fisher_gym.core.streams import uniform
-from fisher_gym.problems.kernels import uint
+from fisher_gym.problems.kernels import signed, uint
 
 ARRIVALS = ("iid", "random-order")
 _IID, _RANDOM_ORDER, _IN_ORDER, _EVEN = range(4)  # the last is i.i.d. with equal weights
@@ -112,5 +112,5 @@ def _shuffled(size: int, key: np.uint64, t: int) -> int:
             mixed = high + ((bits >> half) * side >> half)
             high = low
             low = min(mixed, mixed - side)  # unsigned, so this is the remainder
-        card = np.int64(high * side + low)
+        card = signed(high * side + low)
     return card

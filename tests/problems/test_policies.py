@@ -195,3 +195,23 @@ def test_tuning_a_replay_never_sees_its_order():
     run = {"env": "OnlineLP-v0", "market": market, "episodes": 8, "horizon": 40}
     replayed, drawn = (fisher_gym.tune("dual-gradient", replay=on, **run) for on in (True, False))
     assert replayed.parameters == drawn.parameters
+
+
+@pytest.mark.parametrize("env_id", ["BanditKnapsack-v0", "BanditKnapsackScaled-v0"])
+def test_an_sb3_model_plays_in_compare_as_in_its_own_env(env_id):
+    from stable_baselines3 import PPO
+
+    env = gym.make(
+        env_id, horizon=100, split="test", **({"shape_reward": False} if "Scaled" in env_id else {})
+    )
+    model, returns = PPO("MlpPolicy", env, seed=0, device="cpu"), [0, 0, 0]
+    for i in range(3):
+        observation, done = env.reset(seed=0, options={"episode": i})[0], False
+        while not done:
+            observation, reward, done, _, _ = env.step(
+                model.predict(observation, deterministic=True)[0]
+            )
+            returns[i] += reward
+    result = fisher_gym.compare([model], env="BanditKnapsack-v0", horizon=100, episodes=3)
+    assert list(result.episodes["return"]) == returns
+    assert sum(returns) > 0
