@@ -3,7 +3,7 @@
 PPO is paid the reward minus `μ·info["cost"]`. Between rounds, the multiplier `μ` rises while the
 violation on validation buyers is above the level, and falls while it is below.
 
-    python examples/lagrangian_ppo.py --level 10
+    python examples/lagrangian_ppo.py --level 5
 """
 
 import copy
@@ -34,17 +34,18 @@ class Lagrangian(VecEnvWrapper):
 
 
 def main(
-    level: float = typer.Option(10.0, min=1e-6, help="The most violation to allow."),
+    level: float = typer.Option(5.0, min=1e-6, help="The most violation to allow."),
     market: str = "default",
     buyers: int = 200,
-    rounds: int = 60,
-    episodes: int = typer.Option(2000, help="For each validation."),
+    rounds: int = 50,
+    episodes: int = typer.Option(1000, help="For each validation."),
     seed: int = 0,
 ):
     torch.set_num_threads(1)
     keywords = {"market": market, "n_buyers": buyers, "penalty": 0}
     env = Lagrangian(NativeVecEnv("FisherMarketScaled-v0", 256, info_keys=["cost"], **keywords))
-    model = make_model("ppo", env, seed, n_steps=buyers)  # whole episodes in each rollout
+    # The envs run in lockstep, so a rollout must hold whole episodes.
+    model = make_model("ppo", env, seed, n_steps=buyers, batch_size=16 * buyers, gae_lambda=0.8)
     model.set_logger(Logger(None, []))
     first_rate, best, least_regret = model.learning_rate, None, np.inf
     for k in range(rounds):

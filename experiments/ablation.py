@@ -11,7 +11,7 @@ from fisher_gym import compare
 TRANSFORMS = ("scale_action", "scale_observation", "shape_reward")
 
 
-def main(steps: int = 4_000_000, seeds: int = 3, quick: bool = False):
+def main(steps: int = 1_500_000, seeds: int = 2, quick: bool = False):
     """Every row has PPO's default settings, and is scored on the same test buyers."""
     steps, seeds, episodes = (20_000, 1, 100) if quick else (steps, seeds, 2000)
     print("| " + " | ".join([*TRANSFORMS, "shortfall", "range over seeds"]) + " |")
@@ -19,7 +19,7 @@ def main(steps: int = 4_000_000, seeds: int = 3, quick: bool = False):
     for switches in itertools.product((False, True), repeat=3):
         keywords = dict(zip(TRANSFORMS, switches, strict=True))
         agents = [
-            train(steps=steps, seed=seed, baselines=[], validation_episodes=250, **keywords)
+            train(steps=steps, seed=seed, baselines=[], validation_episodes=128, **keywords)
             for seed in range(seeds)
         ]
         result = compare({"ppo": agents}, episodes=episodes)

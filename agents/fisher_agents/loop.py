@@ -39,7 +39,7 @@ class Loop:
             TextColumn("{task.fields[status]}"),
             console=console,
             transient=True,
-            disable=not (progress and console.is_terminal),
+            disable=not (progress and console.file.isatty()),
         )
         first = run.spent["steps"] + bool(run.curve)
         with closing(curve.Board(self.folder / BOARD, first)) as board:

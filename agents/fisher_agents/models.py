@@ -20,17 +20,19 @@ with train_extra():
 CLASSES: dict[str, Any] = {"ppo": PPO, "a2c": A2C, "sac": SAC, "td3": TD3}
 ACTIVATIONS = {"tanh": torch.nn.Tanh, "relu": torch.nn.ReLU}
 
-# Every discount is 1: any less hides the penalties at the end of the horizon.
-_SHARED = {"gamma": 1.0, "activation": "relu", "std": 0.16, "learning_rate": 3e-3}
+# A discount below 1 hides the penalties at the end of the horizon.
+_SHARED = {"gamma": 1.0, "activation": "relu", "std": 0.16, "learning_rate": 2e-3}
 # Shaped rewards credit an action at once, so a short GAE trace loses little and sheds noise.
-_ON_POLICY = _SHARED | {"gae_lambda": 0.4, "max_grad_norm": 100.0}
-_OFF_POLICY = _SHARED | {"n_envs": 128, "batch_size": 512, "tau": 0.1, "learning_starts": 0}
+_ON_POLICY = _SHARED | {"gae_lambda": 0.4, "max_grad_norm": 5.0, "ent_coef": 0.002}
+# An undiscounted Q function is too slow to learn by one-step backups.
+_OFF_POLICY = _SHARED | {"gamma": 0.98, "learning_rate": 1e-3, "std": 0.2, "tau": 0.2}
+_OFF_POLICY |= {"n_envs": 128, "batch_size": 512, "learning_starts": 0}
 SETTINGS: dict[str, dict[str, Any]] = {
     "ppo": _ON_POLICY | {"n_envs": 1024, "n_steps": 16, "batch_size": 4096, "n_epochs": 1},
     "a2c": _ON_POLICY
     | {"n_envs": 512, "n_steps": 8, "use_rms_prop": False, "normalize_advantage": True},
-    "sac": _OFF_POLICY | {"ent_coef": 0.002},
-    "td3": _OFF_POLICY | {"target_policy_noise": 0.03, "target_noise_clip": 0.1},
+    "sac": _OFF_POLICY | {"ent_coef": 0.005},
+    "td3": _OFF_POLICY | {"policy_delay": 4, "target_policy_noise": 0.03, "target_noise_clip": 0.1},
 }
 _OURS = ("n_envs", "net_arch", "activation", "std")
 _RESERVED = ("policy", "env", "seed", "device", "policy_kwargs", "use_sde", "_init_setup_model")

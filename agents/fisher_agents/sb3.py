@@ -48,7 +48,7 @@ class Sb3Learner(Learner):
         env.seed(int(seeds.spawn(1)[0].generate_state(1, np.uint64)[0]))
         # A step's cost grows with the widths of the first and last layers.
         width = gym.spaces.flatdim(env.observation_space) + gym.spaces.flatdim(env.action_space)
-        self.default_steps = int(float(f"{self.pace * min(1, 80 / (60 + width)):.2g}"))
+        self.default_steps = int(float(f"{self.pace * min(1, 160 / (140 + width)):.2g}"))
 
     def advance(self, progress: float) -> int:
         model, rate = self.model, self._settings["learning_rate"] * (1 - progress)
@@ -145,22 +145,22 @@ def _one_thread() -> Iterator[None]:
 class PpoLearner(Sb3Learner):
     """Proximal policy optimisation."""
 
-    algo, pace = "ppo", 40_000_000
+    algo, pace = "ppo", 25_000_000
 
 
 class A2cLearner(Sb3Learner):
     """Advantage actor-critic."""
 
-    algo, pace = "a2c", 50_000_000
+    algo, pace = "a2c", 25_000_000
 
 
 class SacLearner(Sb3Learner):
     """Soft actor-critic."""
 
-    algo, pace = "sac", 1_500_000
+    algo, pace = "sac", 2_500_000
 
 
 class Td3Learner(Sb3Learner):
     """Twin delayed deep deterministic policy gradient."""
 
-    algo, pace = "td3", 3_000_000
+    algo, pace = "td3", 4_000_000

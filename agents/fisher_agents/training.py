@@ -17,12 +17,13 @@ from fisher_agents.extra import train_extra
 from fisher_agents.learner import learner_class
 from fisher_agents.loop import BOARD, CHECKPOINT, PICTURE, TABLE, TRAINING, Loop
 from fisher_agents.record import Record, same_market
-from fisher_agents.storage import MANIFEST, recorded_problem
+from fisher_agents.storage import MANIFEST, load, recorded_problem
 from fisher_agents.validation import SEED, Validation
 from fisher_gym.core.limits import MAX_EPISODES, count, flag, number
 from fisher_gym.core.problem import Problem
 from fisher_gym.core.registry import FISHER, make_problem
 from fisher_gym.evaluation.contestants import contestants
+from fisher_gym.evaluation.search import unseen
 
 MAX_HORIZON = 100_000
 _TRANSFORMS = ("scale_action", "scale_observation", "shape_reward")
@@ -101,9 +102,10 @@ def train(
         record = run.record
         count(f"For training, {problem.horizon_keyword}", problem.n, MAX_HORIZON)
         seeds = np.random.SeedSequence(record.seeds["training"], spawn_key=[run.spent["steps"]])
-        learner = learner_class(record.algorithm)(problem, record.transforms, seeds, record.options)
-        field = [] if baselines is not None and not baselines else contestants(baselines, problem)
-        validation = Validation(problem, record.validation.get("episodes", validation_episodes))
+        drawn = unseen(problem)
+        learner = learner_class(record.algorithm)(drawn, record.transforms, seeds, record.options)
+        field = [] if baselines is not None and not baselines else contestants(baselines, drawn)
+        validation = Validation(drawn, record.validation.get("episodes", validation_episodes))
         record.validation |= {"score": problem.rank_by, "episodes": len(validation.episodes)}
         if any(budget.values()) or not resuming:
             run.budget = (
@@ -118,7 +120,8 @@ def train(
                 shutil.rmtree(folder / BOARD)
             (folder / PICTURE).unlink(missing_ok=True)
         levels = {entry.label: entry.runs[0] for entry in field}
-        return Loop(run, learner, validation, folder).finish(levels, progress)
+        Loop(run, learner, validation, folder).finish(levels, progress)
+        return load(folder, problem)
 
 
 def _in_json(options: Mapping[str, Any] | None) -> dict[str, Any] | None:

@@ -70,6 +70,13 @@ class TestRuns:
         assert (first == again).all()
         assert (first != other).all()
 
+    def test_a_replay_is_not_trained_on_the_episode_that_scores_it(self):
+        market = {"utilities": np.random.default_rng(0).uniform(1, 2, (10, 3))}
+        replayed, drawn = (train(market=market, replay=replay) for replay in (True, False))
+        np.testing.assert_equal(replayed.weights, drawn.weights)
+        assert replayed.record.validation == drawn.record.validation
+        assert replayed.record.keywords["replay"]
+
     def test_minutes_end_a_run(self):
         assert 0.06 <= train(steps=None, minutes=0.001).record.effort["seconds"] < 30
 
