@@ -74,7 +74,7 @@ def _step(
     width, purchase, ended = options * (m + one), uint(2), 0
     prices, stock, choices = width, width + m, width + m + m  # rows of the tile
     state, posted, out = observation.flat, actions.flat, frame.flat
-    rows, stride = uint(len(done)), uint(frame.shape[1])
+    rows, stride, last, idle = uint(len(done)), uint(frame.shape[1]), float(n), 0
     for start in range(uint(0), rows, lanes):
         size = min(lanes, rows - start)
         for lane in range(size):
@@ -103,22 +103,25 @@ def _step(
             tile[choices * lanes + lane] = choice
         for lane in range(size):
             row = start + lane
-            at, left, k = row * stride, row * (m + one), uint(arrived[row]) * width
+            at, left = row * stride, row * (m + one)
             if done[row]:
                 arrived[row] = -1
-                for i in range(stride):
-                    out[at + i] = 0.0
+                idle += 1
                 continue
             chosen = tile[choices * lanes + lane]
             taken, option = min(chosen, 1.0), uint(int(max(chosen - 1, 0.0)) * (options > one))
-            out[at], out[at + one] = taken * table[k + option], chosen
+            out[at], out[at + one] = taken * tile[option * lanes + lane], chosen
             for i in range(m):
-                amount = taken * table[k + options + option * m + i]
-                out[at + purchase + i], state[left + i] = amount, max(state[left + i] - amount, 0.0)
-            for i in range(stride - purchase - m - m):  # the arrival, if revealed
-                out[at + purchase + m + m + i] = table[k + i]
+                amount = taken * tile[(options + option * m + i) * lanes + lane]
+                out[at + purchase + i] = amount
+                state[left + i] = max(tile[(stock + i) * lanes + lane] - amount, 0.0)
             state[left + m] += 1
-            if state[left + m] >= n:
+            if state[left + m] >= last:
                 done[row] = True
                 ended += 1
+    for row in range(rows * uint(idle > 0 or stride > purchase + m + m)):
+        for i in range(purchase + m + m, stride):  # the arrival, if revealed
+            frame[row, i] = table[uint(max(arrived[row], 0)) * width + i - purchase - m - m]
+        for i in range(stride * uint(arrived[row] < 0)):
+            frame[row, i] = 0.0
     return ended
