@@ -20,8 +20,8 @@ from fisher_gym.core.registry import make_problem
 from fisher_gym.evaluation.contestants import contestants
 from fisher_gym.evaluation.rollout import Episodes, play
 
-RIVALS = ["pretrained", "universal", "guarded", "pacing:tuned"]
-BASELINES = ["guarded:tuned", "resolve:tuned", "dual-gradient:tuned", "adaptive"]
+RIVALS = ["pretrained", "universal", "guarded", "guarded:tuned", "pacing:tuned"]
+BASELINES = ["dual-gradient:tuned", "adaptive"]
 Part = StrEnum("Part", ["presets", "elsewhere", "suite", "picture"])
 
 
@@ -40,9 +40,9 @@ def presets(runs, markets, size):
         paths = {"es": f"es/{market}", "es + values": f"endgame/{market}"}
         trained = seeds(runs, paths | ({"ppo": "ppo"} if market == "default" else {}))
         names = RIVALS + BASELINES + ["optimal"] * (market == "two-goods")
-        episodes = size({"default": 2000, "uniform": 1000, "two-goods": 4000}[market])
-        result = compare({n: n for n in names} | trained, market=market, episodes=episodes)
+        result = compare({n: n for n in names} | trained, market=market, episodes=size(1000))
         print(result, flush=True)
+        print({entry.label: entry.details for entry in result.contestants if entry.details})
         for label, folders in trained.items():
             effort = pd.DataFrame([load(folder).record.effort for folder in folders]).mean()
             print(label, by_seed(result, label).round(3), effort.round().to_dict())
@@ -83,7 +83,7 @@ def picture(path, size):
     s, q, left = problem.constants, problem.expected_prices, np.arange(problem.n, 0, -1)
     figure = Figure(figsize=(10, 3.3), layout="constrained")
     reserve, dearest, paid = figure.subplots(1, 3)
-    for i, entry in enumerate(contestants(["pacing:tuned", "guarded", "pretrained"], problem)):
+    for i, entry in enumerate(contestants(["pacing:tuned", "guarded:tuned", "pretrained"], problem)):
         steps = play(problem.revealing(), entry.runs[0], Episodes(0, "test", 0, size(500)))
         stock, frames = zip(
             *((sim.observation[:, :-1].copy(), sim.frame) for sim, _ in steps), strict=True
@@ -100,7 +100,7 @@ def picture(path, size):
     reserve.set(title="Stock beyond the later buyers' needs", ylabel="mean budgets")
     dearest.set(title="Episodes with a good nearly gone", ylabel="share")
     for axes in (reserve, dearest):
-        axes.set(xscale="log", xlim=(problem.n, 1), xlabel="buyers left", ylim=0)
+        axes.set(xscale="log", xlim=(problem.n, 1), xlabel="buyers left")
         axes.set_xticks([200, 50, 10, 3, 1], labels=[200, 50, 10, 3, 1])
     paid.set(title="What the last ten buyers pay", xlabel="budget", xticks=budgets)
     paid.set(ylabel="price over the equilibrium's")
