@@ -83,7 +83,9 @@ def picture(path, size):
     s, q, left = problem.constants, problem.expected_prices, np.arange(problem.n, 0, -1)
     figure = Figure(figsize=(10, 3.3), layout="constrained")
     reserve, dearest, paid = figure.subplots(1, 3)
-    for i, entry in enumerate(contestants(["pacing:tuned", "guarded:tuned", "pretrained"], problem)):
+    for i, entry in enumerate(
+        contestants(["pacing:tuned", "guarded:tuned", "pretrained"], problem)
+    ):
         steps = play(problem.revealing(), entry.runs[0], Episodes(0, "test", 0, size(500)))
         stock, frames = zip(
             *((sim.observation[:, :-1].copy(), sim.frame) for sim, _ in steps), strict=True

@@ -101,7 +101,9 @@ def test_es_improves_on_its_start_resumes_and_beats_pacing(tmp_path):
 
 def test_a_seed_fixes_the_agent_and_leaves_the_global_generator_alone():
     def weights(seed):
-        return train(n_buyers=10, steps=200_000, options={"episodes": 64}, seed=seed).weights["units"]
+        return train(n_buyers=10, steps=200_000, options={"episodes": 64}, seed=seed).weights[
+            "units"
+        ]
 
     before = np.random.get_state()[1].copy()  # noqa: NPY002
     np.testing.assert_array_equal(weights(1), weights(1))

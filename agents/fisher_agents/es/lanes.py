@@ -25,6 +25,7 @@ LaneArray = NDArray[np.float32]
 
 _FLOATS, _INTS = ir.VectorType(ir.FloatType(), WIDTH), ir.VectorType(ir.IntType(32), WIDTH)
 _FUSED = ("contract",)
+_intrinsic: Any = extending.intrinsic  # its stubs keep the first argument, which callers leave out
 _MANTISSA_BITS, _ROOT_HALF_BITS = 23, 0x3F3504F3
 
 
@@ -151,13 +152,13 @@ def _cells(context: Any, b: Any, signature: Any, values: Any) -> list[Any]:
     return [_address(context, b, kind, table, [i, column]) for i in kept]
 
 
-@extending.intrinsic
+@_intrinsic
 def lanes(typing: Any, number: Any) -> Any:
     """Return a number in every lane."""
     return _lanes(number), lambda context, b, s, values: _vector(context, b, values[0], number)
 
 
-@extending.intrinsic
+@_intrinsic
 def if_above(typing: Any, x: Any, y: Any, then: Any, otherwise: Any) -> Any:
     """Return `then` in the lanes where `x > y`, and `otherwise` in the rest."""
 
@@ -167,7 +168,7 @@ def if_above(typing: Any, x: Any, y: Any, then: Any, otherwise: Any) -> Any:
     return _lanes(*[_lanes] * 4), lower
 
 
-@extending.intrinsic
+@_intrinsic
 def get(typing: Any, array: Any, index: Any) -> Any:
     """Return `array[index]`, for a tuple of indices."""
 
@@ -177,7 +178,7 @@ def get(typing: Any, array: Any, index: Any) -> Any:
     return _lanes(array, types.UniTuple(types.intp, array.ndim - 1)), lower
 
 
-@extending.intrinsic
+@_intrinsic
 def put(typing: Any, array: Any, index: Any, value: Any) -> Any:
     """Set `array[index]`."""
 
@@ -187,7 +188,7 @@ def put(typing: Any, array: Any, index: Any, value: Any) -> Any:
     return types.void(array, types.UniTuple(types.intp, array.ndim - 1), _lanes), lower
 
 
-@extending.intrinsic
+@_intrinsic
 def dot(typing: Any, array: Any, index: Any, inputs: Any) -> Any:
     """Return the sum of a tuple of lanes, weighted by `array[index]` and the entries after it."""
 
@@ -201,7 +202,7 @@ def dot(typing: Any, array: Any, index: Any, inputs: Any) -> Any:
     return _lanes(array, types.UniTuple(types.intp, array.ndim - 1), inputs), lower
 
 
-@extending.intrinsic
+@_intrinsic
 def read(typing: Any, table: Any, row: Any, column: Any) -> Any:
     """Return a column of `WIDTH` rows of a float64 table."""
 
@@ -214,7 +215,7 @@ def read(typing: Any, table: Any, row: Any, column: Any) -> Any:
     return _lanes(table, types.intp, types.intp), lower
 
 
-@extending.intrinsic
+@_intrinsic
 def write(typing: Any, table: Any, row: Any, column: Any, value: Any) -> Any:
     """Set a column of `WIDTH` rows of a float64 table."""
 
