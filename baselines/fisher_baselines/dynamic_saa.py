@@ -9,6 +9,7 @@ from fisher_gym.core.arrays import Floats
 from fisher_gym.core.limits import number
 from fisher_gym.core.problem import Info
 from fisher_gym.fisher.equilibrium import Sample
+from fisher_gym.fisher.utility import LINEAR
 
 
 class DynamicSAA(FisherPolicy):
@@ -50,3 +51,8 @@ class DynamicSAA(FisherPolicy):
     @property
     def floats_per_episode(self) -> int:
         return Sample.floats_per_episode(self.setting.n, self.setting.m)
+
+    @property
+    def floats_per_decision(self) -> int:
+        # Solves are rare, so together they cost a few passes over each buyer.
+        return self.setting.m * (6 if self.setting.rules.rho == LINEAR else 100)

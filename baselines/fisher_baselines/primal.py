@@ -9,6 +9,7 @@ from fisher_gym.core.arrays import Floats
 from fisher_gym.core.limits import flag
 from fisher_gym.core.problem import Info
 from fisher_gym.fisher.equilibrium import Sample
+from fisher_gym.fisher.utility import LINEAR
 
 
 class PrimalPricing(FisherPolicy):
@@ -50,3 +51,9 @@ class PrimalPricing(FisherPolicy):
     @property
     def floats_per_episode(self) -> int:
         return Sample.floats_per_episode(self.setting.n, self.setting.m)
+
+    @property
+    def floats_per_decision(self) -> int:
+        # A linear program moves by a few pivots among the goods; the others are solved anew.
+        m = self.setting.m
+        return m * (m + 30) if self.setting.rules.rho == LINEAR else self.floats_per_episode

@@ -66,8 +66,17 @@ def _contestant(label: str, given: Any, problem: Problem) -> Contestant:
 def _tuned(given: Any, problem: Problem) -> Any:
     """Return the `Tuning` that `NAME:tuned` stands for, and anything else as it is."""
     if _is_named(given, problem) and "tuned" in _options(given):
-        return search(policy_factory(given, problem), problem, given)
+        return search(policy_factory(given, problem), problem, given, effort=asked_effort(given))
     return given
+
+
+def asked_effort(text: str) -> Any:
+    """Return the multiple of the usual search that `NAME:tuned,effort=10` asks for."""
+    return _values(text).get("effort", 1.0) if "tuned" in _options(text) else 1.0
+
+
+def _values(text: str) -> dict[str, Any]:
+    return assignments(option for option in _options(text) if option != "tuned")
 
 
 def _is_named(given: Any, problem: Problem) -> bool:
@@ -115,11 +124,12 @@ def make_policy(given: Any, problem: Problem) -> Policy:
 
 def policy_factory(text: str, problem: Problem) -> Callable[..., Policy]:
     """Return the constructor for `NAME` or `NAME:key=value,key=value`, before any tuning."""
-    name, options = text.partition(":")[0], [o for o in _options(text) if o != "tuned"]
-    known = named_policies(problem.env_id)
+    name, known = text.partition(":")[0], named_policies(problem.env_id)
     if name not in known:
         raise ValueError(unknown("policy", name, known))
-    cls, values = known[name].load(), assignments(options)
+    cls, values = known[name].load(), _values(text)
+    if "tuned" in _options(text):
+        values.pop("effort", None)
     check_keywords(cls, values, f"parameter of {name}")
     return functools.partial(cls, **values)
 
@@ -139,6 +149,8 @@ def assignments(texts: Iterable[str]) -> dict[str, Any]:
         key, equals, value = (part.strip() for part in text.partition("="))
         if not equals:
             raise ValueError(f"Expected key=value, as in k=3, not {text!r}.")
+        if key in values:
+            raise ValueError(f"{key} is given twice. Give it one value.")
         try:
             values[key] = json.loads(value.lower())
         except ValueError:

@@ -6,24 +6,22 @@ Effort is planned from sizes and never from a clock, so that every machine finds
 import functools
 import inspect
 import math
-from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from fisher_gym.core.arrays import Floats
-from fisher_gym.core.limits import MAX_EPISODES, count
+from fisher_gym.core.limits import MAX_EPISODES, count, number
 from fisher_gym.core.policy import Policy
 from fisher_gym.core.problem import Problem
 from fisher_gym.core.streams import seed_word
+from fisher_gym.evaluation.optimiser import Values, edges, maximise
 from fisher_gym.evaluation.rollout import Episodes, mean_return
 
 _WORK = 400_000_000  # numbers touched in one search: a few seconds
 STEP_WORK = 1_500  # what Python's overhead on one step of a batch is worth in those numbers
 _FEWEST_EPISODES, _MOST_EPISODES, _SHORTEST = 4, 2048, 50
-
-Values = dict[str, Any]
+_ENOUGH_EPISODES, _LONG, _STRETCH = 32, 1000, 5
 
 
 @dataclass(frozen=True)
@@ -37,6 +35,7 @@ class Tuning:
         effort: The `ranges` searched; the `candidates` tried, each on `episodes` episodes of
             `horizon` steps from `split` and `seed`; the `decisions` made in all; and the mean
             `return` on those episodes at the full horizon, beside the `default_return`.
+            `at_edge` names the chosen values that lie at an end of their range.
     """
 
     label: str
@@ -55,7 +54,12 @@ class Tuning:
 
 
 def search(
-    factory: Any, problem: Problem, label: str | None, episodes: int | None = None, seed: int = 0
+    factory: Any,
+    problem: Problem,
+    label: str | None,
+    episodes: int | None = None,
+    seed: int = 0,
+    effort: float = 1.0,
 ) -> Tuning:
     """Tune the parameters that a `Policy` class declares and a partial of it leaves free."""
     cls, fixed = getattr(factory, "func", factory), getattr(factory, "keywords", {})
@@ -64,9 +68,10 @@ def search(
     if "tuned" not in label.partition(":")[2].replace(" ", "").split(","):
         label += ",tuned" if ":" in label else ":tuned"
     seed_word(seed)
+    effort = number("effort", effort, 0.01, 1000)
 
     full = unseen(problem)
-    trials, horizon, affordable = _plan(full, factory(full), len(ranges))
+    trials, horizon, affordable = _plan(full, factory(full), len(ranges), effort)
     short = full if horizon == full.n else _remade(full, horizon)
     size = affordable if episodes is None else count("episodes", episodes, MAX_EPISODES)
     played = Episodes(int(seed), "validation", 0, size)
@@ -74,15 +79,20 @@ def search(
     def judge(on: Problem, values: Values) -> float:
         return mean_return(on, factory(on, **values), played)
 
-    tried = _maximise(functools.partial(judge, short), ranges, trials)
+    def cost(values: Values) -> int:
+        return int(factory(full, **values).floats_per_decision)
+
+    tried, searched = maximise(functools.partial(judge, short), cost, ranges, trials)
     score, best = max(tried, key=lambda trial: trial[0])
     # Values that suit a short episode may not suit a long one, so the verdict is at full length.
     score, default = score if short is full else judge(full, best), judge(full, {})
+    at_edge = list(edges(best, searched)) if score > default else []
     if score <= default:
         signature = inspect.signature(cls).parameters
         score, best = default, {name: signature[name].default for name in ranges}
-    effort = {
-        "ranges": {name: list(ends) for name, ends in ranges.items()},
+    spent = {
+        "ranges": {name: list(ends) for name, ends in searched.items()},
+        "at_edge": at_edge,
         "candidates": len(tried),
         "episodes": size,
         "horizon": horizon,
@@ -92,7 +102,7 @@ def search(
         "return": score,
         "default_return": default,
     }
-    return Tuning(label, factory(problem, **best), {**fixed, **best}, effort)
+    return Tuning(label, factory(problem, **best), {**fixed, **best}, spent)
 
 
 def _free_ranges(cls: Any, fixed: Values, label: str | None) -> dict[str, tuple[float, float]]:
@@ -120,18 +130,26 @@ def _free_ranges(cls: Any, fixed: Values, label: str | None) -> dict[str, tuple[
     return ranges
 
 
-def _plan(problem: Problem, policy: Policy, dimensions: int) -> tuple[int, int, int]:
+def _plan(problem: Problem, policy: Policy, dimensions: int, effort: float) -> tuple[int, int, int]:
     """Return the candidates, the horizon and the episodes that the work buys.
 
-    Episodes give way first, then the horizon, then the candidates.
+    Episodes give way first, then the horizon, then the candidates. But the best values move with
+    the horizon, so on a long one the work stretches, if that keeps it whole.
     """
     trials, decision = 24 * (2 * dimensions - 1), problem.frame_width + policy.floats_per_decision
-    share, least_step = _WORK // trials, STEP_WORK + _FEWEST_EPISODES * decision
-    horizon = min(problem.n, max(share // least_step, _SHORTEST))
-    episodes = min(
-        max((share // horizon - STEP_WORK) // decision, _FEWEST_EPISODES), _MOST_EPISODES
-    )
-    return max(min(trials, _WORK // (horizon * least_step)), trials // 4), horizon, episodes
+    work, least_step = int(effort * _WORK), STEP_WORK + _FEWEST_EPISODES * decision
+
+    def bought(work: int, horizon: int) -> int:
+        return (work // trials // horizon - STEP_WORK) // decision
+
+    most = max(int(effort * _MOST_EPISODES), _FEWEST_EPISODES)
+    stretched = bought(work * min(max(problem.n, _LONG), _STRETCH * _LONG) // _LONG, problem.n)
+    if stretched >= _FEWEST_EPISODES:
+        enough = min(stretched, max(int(effort * _ENOUGH_EPISODES), _FEWEST_EPISODES))
+        return trials, problem.n, min(max(bought(work, problem.n), enough), most)
+    horizon = min(problem.n, max(work // trials // least_step, _SHORTEST))
+    episodes = min(max(bought(work, horizon), _FEWEST_EPISODES), most)
+    return max(min(trials, work // (horizon * least_step)), trials // 4), horizon, episodes
 
 
 def unseen(problem: Problem) -> Problem:
@@ -147,30 +165,3 @@ def _remade(problem: Problem, n: int) -> Problem:
         keywords["capacity"] = np.multiply(keywords["capacity"], n / problem.n)
     keywords.pop("replay", None)
     return type(problem)(**keywords)
-
-
-def _maximise(
-    judge: Callable[[Values], float], ranges: Mapping[str, tuple[float, float]], trials: int
-) -> list[tuple[float, Values]]:
-    """Cover the log box with DIRECT, polish with Nelder–Mead, and return all that was tried."""
-    from scipy import optimize
-
-    low, high = np.array(list(ranges.values()), float).T
-    tried: dict[tuple[float, ...], float] = {}
-
-    def loss(x: Floats) -> float:
-        # Rounded, so that the values that a report prints are the ones that were run.
-        point = np.clip([float(f"{v:.5g}") for v in low * (high / low) ** x], low, high)
-        key = tuple(point.tolist())
-        if key not in tried:
-            tried[key] = judge(dict(zip(ranges, key, strict=True)))
-        return -tried[key]
-
-    box = [(0.0, 1.0)] * len(ranges)
-    x = optimize.direct(loss, box, maxfun=trials // 3, eps=1e-12).x
-    simplex = np.vstack([x, x + np.diag(np.where(x < 0.5, 0.06, -0.06))])
-    options = {"maxfev": max(trials - len(tried), 1), "initial_simplex": simplex, "xatol": 1e-3}
-    optimize.minimize(
-        loss, x, method="Nelder-Mead", bounds=box, options=options | {"fatol": np.inf}
-    )
-    return [(score, dict(zip(ranges, key, strict=True))) for key, score in tried.items()]

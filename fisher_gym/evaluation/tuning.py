@@ -3,12 +3,18 @@
 from typing import Any
 
 from fisher_gym.core.registry import FISHER, make_problem
-from fisher_gym.evaluation.contestants import policy_factory
+from fisher_gym.evaluation.contestants import asked_effort, policy_factory
 from fisher_gym.evaluation.search import Tuning, search
 
 
 def tune(
-    policy: Any, env: Any = FISHER, *, episodes: int | None = None, seed: int = 0, **keywords: Any
+    policy: Any,
+    env: Any = FISHER,
+    *,
+    episodes: int | None = None,
+    seed: int = 0,
+    effort: float | None = None,
+    **keywords: Any,
 ) -> Tuning:
     """Return the values of a policy's declared `parameters` with the best mean return.
 
@@ -21,9 +27,11 @@ def tune(
         env: An env id, or an env whose keywords to use.
         episodes: How many episodes judge each candidate; by default, what a few seconds allow.
         seed: Fixes the validation buyers.
+        effort: A multiple of the usual work, as in `NAME:tuned,effort=10`.
         **keywords: The env's keywords, such as `market`, `n_buyers` and `penalty`.
     """
     problem = make_problem(env, **keywords)
-    if isinstance(policy, str):
-        return search(policy_factory(policy, problem), problem, policy, episodes, seed)
-    return search(policy, problem, None, episodes, seed)
+    label = policy if isinstance(policy, str) else None
+    factory = policy if label is None else policy_factory(label, problem)
+    effort = asked_effort(label or "") if effort is None else effort
+    return search(factory, problem, label, episodes, seed, effort)

@@ -124,3 +124,48 @@ def test_another_problems_policy():
 def test_what_cannot_be_tuned_says_so(policy, message):
     with pytest.raises(ValueError, match=message):
         tune(policy, market="two-goods")
+
+
+@pytest.mark.parametrize("name", ["dynamic-saa", "primal", "dual-gradient", "resolve"])
+@pytest.mark.parametrize("n", [1000, 5000])
+def test_the_papers_horizons_are_searched_in_full(name, n, monkeypatch):
+    monkeypatch.setattr(search, "mean_return", lambda *_: 0.0)
+    effort = tune(name, n_buyers=n).effort
+    assert effort["horizon"] == n
+    assert effort["episodes"] >= 32
+
+
+def test_effort_buys_episodes_and_horizon(monkeypatch):
+    monkeypatch.setattr(search, "mean_return", lambda *_: 0.0)
+    usual, more = (tune(f"mirror:tuned{end}", n_buyers=50_000) for end in ("", ",effort=10"))
+    assert usual.effort["horizon"] < more.effort["horizon"] == 50_000
+    assert more.effort == tune("mirror", n_buyers=50_000, effort=10).effort
+    (record,) = compare(["pacing:tuned,effort=10"], n_buyers=5, episodes=2).records()
+    assert record["tuning"]["episodes"] == 10 * tune("pacing", n_buyers=5).effort["episodes"]
+    with pytest.raises(ValueError, match="effort must be a number"):
+        compare(["pacing:tuned,effort=lots"])
+
+
+class Narrow(Constant):
+    parameters: ClassVar = {"first": (0.05, 0.2)}  # the best price on ONE lies above
+
+    def __init__(self, env, first=0.1, most=np.inf):
+        if first > most:
+            raise ValueError("Too high.")
+        super().__init__(env, first)
+
+
+def test_a_range_widens_past_its_edge():
+    found = tune(Narrow, market=ONE, n_buyers=5, episodes=1)
+    assert found.parameters["first"] == pytest.approx(1, rel=0.05)
+    assert found.effort["at_edge"] == []
+
+
+def test_an_edge_that_cannot_move_is_noted():
+    class Dear(Narrow):
+        floats_per_decision = property(lambda self: int(100 * self.p[0]))
+
+    for policy in (functools.partial(Narrow, most=0.2), Dear):
+        found = tune(policy, market=ONE, n_buyers=5, episodes=1)
+        notes = compare([found], market=ONE, n_buyers=5, episodes=2).notes()
+        assert "chose first=0.2, at the edge" in notes[-1]
