@@ -10,17 +10,25 @@ from typing import Annotated, Any
 from typer import Option
 
 from fisher_gym.core.registry import FISHER, problem_class
+from fisher_gym.core.words import printable
 
 _market = functools.partial(Option, rich_help_panel="Market", show_default=False)
 
 Buyers = Annotated[
-    int | None, _market("--buyers", "--horizon", help="The length of an episode (default 200).")
+    int | None,
+    _market(
+        "--buyers",
+        "--horizon",
+        help="The length of an episode (default: the problem's own; 200 for a Fisher market, "
+        "all rows under --replay, each market's own in suite).",
+    ),
 ]
 Policies = Annotated[
     list[str] | None,
     Option(
         "--policy",
-        help="NAME, NAME:tuned, NAME:key=value,… or a saved agent's folder. Repeat it for more.",
+        help="NAME, NAME:tuned, NAME:tuned,effort=10, NAME:key=value,… or a saved agent's folder. "
+        "Repeat it for more.",
         show_default=False,
     ),
 ]
@@ -32,7 +40,7 @@ AsJson = Annotated[bool, Option("--json", help="Print JSON alone.")]
 
 
 def _env_keywords(
-    market: Annotated[str | None, _market(help="A preset's name or a file.")] = None,
+    market: Annotated[list[str] | None, _market(help="A preset's name or a file.")] = None,
     penalty: Annotated[float | None, _market(help="The penalty multiplier (default 2).")] = None,
     capacity: Annotated[str | None, _market(help="Each good's total, as in 3,5,2.")] = None,
     utility: Annotated[str | None, _market(help="linear, cobb-douglas, leontief or ces.")] = None,
@@ -49,7 +57,7 @@ def _env_keywords(
     from fisher_gym.fisher.market import Market
 
     given = {
-        "market": market,
+        "market": ",".join(market) if market else None,
         "penalty": penalty,
         "capacity": None if capacity is None else numbers("--capacity", capacity),
         "stock": stock,
@@ -62,18 +70,28 @@ def _env_keywords(
     if utility is not None or rho is not None:
         if env != FISHER:
             raise ValueError(f"--utility and --rho apply only to {FISHER}.")
-        base = Market.load(market or "default")
+        base = Market.load(keywords.get("market", "default"))
         keywords["market"] = base.replace(utility=utility or base.utility, rho=rho)
-    return {"env": env, **keywords, **assignments(more or [])}
+    extra = assignments(more or [])
+    if twice := [key for key in extra if key in keywords]:
+        raise ValueError(f"{twice[0]} is given twice, once by --set. Give it one value.")
+    return {"env": env, **keywords, **extra}
 
 
-def with_env_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the env's options. It receives them as its first argument, a dict."""
+def with_env_options(
+    command: Callable[..., None], many_markets: bool = False
+) -> Callable[..., None]:
+    """Give a command the env's options. It receives them as its first argument, a dict.
+
+    With `many_markets`, a repeated `--market` arrives as `A,B`.
+    """
     shared = inspect.signature(_env_keywords).parameters
     _, *own = inspect.signature(command).parameters.values()
 
     @functools.wraps(command)
     def run(**values: Any) -> None:
+        if len(values["market"] or ()) > 1 and not many_markets:
+            raise ValueError("This command takes one --market. For several, use suite.")
         command(_env_keywords(**{name: values.pop(name) for name in shared}), **values)
 
     signature = inspect.Signature([*own, *shared.values()])
@@ -102,8 +120,8 @@ def show(result: Any, as_json: bool) -> None:
 
     if as_json:
         print(json.dumps(result.records(), indent=2, allow_nan=False))
-        for note in result.problem.notes() if hasattr(result, "problem") else ():
-            Console(stderr=True, markup=False).print(note)
+        for note in result.caveats():
+            Console(stderr=True, markup=False).print(printable(note))
     else:
         console = Console()
         Console(width=None if console.is_terminal else 120).print(result)

@@ -8,14 +8,20 @@ from fisher_gym.cli import options
 from fisher_gym.cli.output import deliver
 
 Horizons = Annotated[
-    str, Option("--buyers", "--horizon", help="The lengths of an episode.", metavar="N,N,…")
+    list[str] | None,
+    Option(
+        "--buyers",
+        "--horizon",
+        help="The lengths of an episode (default 250,1000,4000).",
+        metavar="N,N,…",
+    ),
 ]
 
 
 @options.with_env_options
 def scale(
     keywords: dict[str, Any],
-    buyers: Horizons = "250,1000,4000",
+    buyers: Horizons = None,
     policy: options.Policies = None,
     episodes: options.EpisodeCount = None,
     seed: options.Seed = 0,
@@ -26,11 +32,12 @@ def scale(
     """Score policies against the number of buyers, with fitted log-log slopes."""
     from fisher_gym.evaluation import growth
 
+    text = ",".join(buyers or ["250,1000,4000"])
     try:
-        horizons = [int(part) for part in buyers.split(",")]
+        horizons = [int(part) for part in text.split(",")]
     except ValueError:
         raise ValueError(
-            f"--buyers takes whole numbers, as in 250,1000,4000, not {buyers!r}."
+            f"--buyers takes whole numbers, as in 250,1000,4000, not {text!r}."
         ) from None
     keywords = {"episodes": episodes, "seed": seed, "jobs": jobs} | keywords
     deliver(lambda: growth.scale(policy or None, horizons, **keywords), out, as_json)

@@ -1,12 +1,13 @@
 """`fisher-gym suite`."""
 
+import functools
 from typing import Any
 
 from fisher_gym.cli import options
 from fisher_gym.cli.output import deliver
 
 
-@options.with_env_options
+@functools.partial(options.with_env_options, many_markets=True)
 def suite(
     keywords: dict[str, Any],
     buyers: options.Buyers = None,

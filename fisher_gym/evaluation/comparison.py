@@ -1,5 +1,6 @@
 """`compare`: the one call that scores policies against each other."""
 
+from numbers import Integral
 from typing import Any
 
 from fisher_gym.core.limits import MAX_EPISODES, count
@@ -38,16 +39,23 @@ def compare(
         **keywords: The env's keywords, such as `market`, `n_buyers` and `penalty`.
     """
     problem = make_problem(env, **keywords)
-    played, given = checked_episodes(problem, episodes, seed, split), labelled(policies, problem)
+    played, given = (
+        checked_episodes(problem, episodes, seed, split, jobs),
+        labelled(policies, problem),
+    )
     field = contestants(given, problem)
     optimum, scores = score_all(problem, field, played, jobs, progress)
     return Comparison(problem, field, played, optimum, scores, given)
 
 
-def checked_episodes(problem: Problem, episodes: int | None, seed: int, split: str) -> Episodes:
+def checked_episodes(
+    problem: Problem, episodes: int | None, seed: int, split: str, jobs: int | None
+) -> Episodes:
     """Return the episodes to play. Bad values are refused here, before any tuning starts."""
     if episodes is None:
         episodes = 1000
     episodes = count("episodes", episodes, MAX_EPISODES)
+    if jobs is not None and (not isinstance(jobs, Integral) or jobs == 0):
+        raise ValueError(f"jobs must be a number of workers, or -1 for one per core, not {jobs!r}.")
     split_number(split), seed_word(seed)
     return Episodes(int(seed), split, 0, 1 if problem.deterministic else episodes)

@@ -14,9 +14,9 @@ from fisher_gym.core.limits import MAX_STEPS, count
 from fisher_gym.core.problem import Problem
 from fisher_gym.core.registry import FISHER, make_problem, problem_class
 from fisher_gym.core.words import counted, spaced, step_noun
+from fisher_gym.evaluation.caveats import settings
 from fisher_gym.evaluation.comparison import compare
 from fisher_gym.evaluation.contestants import labelled
-from fisher_gym.evaluation.display import plus_minus
 from fisher_gym.evaluation.result import Comparison, Result, reported, stacked
 from fisher_gym.evaluation.slopes import Slope, fitted_slope
 
@@ -105,7 +105,8 @@ class Growth(Result):
     def heading(self) -> str:
         played, noun = self.longest.played, step_noun(self.problem)
         return (
-            f"{self.problem.market.name}: {counted(len(played), 'episode')} at each number of "
+            f"{self.problem.market.name}{settings(self.problem)}: "
+            f"{counted(len(played), 'episode')} at each number of "
             f"{noun}s, seed {played.seed}, {played.split} stream"
         )
 
@@ -114,7 +115,7 @@ class Growth(Result):
         scores, slopes = [], []
         for label in self.longest.ranking:
             for i, (n, result) in enumerate(self.comparisons.items()):
-                cells = [plus_minus(*result.scores[label].estimate(name)) for name in self.fitted]
+                cells = [result.scores[label].cell(name) for name in self.fitted]
                 scores.append(["" if i else label, f"{n:,}", *cells])
             fits = [self.slope(label, name) for name in self.fitted]
             slopes.append([label, *(fit.reason or _exponent(fit) for fit in fits)])
@@ -132,7 +133,7 @@ class Growth(Result):
         ]
         if len(self.longest.played) > 1:
             notes.append("± is a 95% interval for sampling error, not for a bend in the curve.")
-        return notes + self.problem.notes()
+        return notes + self.caveats()
 
 
 def scale(

@@ -4,11 +4,12 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtri, stdtrit
+from scipy.special import gammaincinv, ndtri, stdtrit
 
 from fisher_gym.core.arrays import Floats
 
 GROUPS = 256  # of episodes, for the jackknife: memory that does not grow with their number
+_STEADY = 40  # a mean whose square is this many times its variance is as good as normal
 
 
 class Estimate(NamedTuple):
@@ -64,3 +65,25 @@ def norm_interval(sums: Floats, sizes: Floats) -> Estimate:
     pseudo = norms + (n / sizes - 1) * (norms - without)
     centre, _, high = mean_interval(pseudo)
     return Estimate(value, max(value - (high - centre), 0.0), value + (high - centre))
+
+
+def skewed_interval(estimate: Estimate, amounts: Floats, unseen: float) -> Estimate:
+    """Raise the upper end of a score that rests on a few episodes' non-negative `amounts`.
+
+    Such a sample tends to miss the large amounts, and then its variance is too small as well. So
+    the end is the 97.5% point of a gamma law with the mean and variance that one more episode
+    would give: the largest seen, and larger still if there were very few. With none seen, it is
+    the Poisson bound on their rate times `unseen`, the amount that one is taken to have.
+    """
+    (value, low, high), n, seen = estimate, len(amounts), np.count_nonzero(amounts)
+    if n < 2:
+        return estimate
+    if not seen:
+        return Estimate(value, 0.0, value + unseen * -math.log(0.025) / n)
+    variance = ((high - value) / float(stdtrit(min(n, GROUPS) - 1, 0.975))) ** 2
+    if value**2 >= _STEADY * variance:
+        return estimate
+    more = float(amounts.max()) * (1 + 12 / seen**1.5) / n  # set by simulating its coverage
+    mean, variance = value + more, variance + more**2
+    end = float(gammaincinv(mean**2 / variance, 0.975)) * variance / mean
+    return Estimate(value, low, max(high, end))

@@ -16,6 +16,7 @@ from fisher_gym.core.arrays import Floats
 from fisher_gym.core.errors import unknown
 from fisher_gym.core.problem import Problem
 from fisher_gym.core.words import counted, spaced, step_noun
+from fisher_gym.evaluation.caveats import caveats, settings, suite_horizon
 from fisher_gym.evaluation.contestants import Contestant
 from fisher_gym.evaluation.display import Displayed, plus_minus
 from fisher_gym.evaluation.intervals import Estimate, mean_interval
@@ -43,6 +44,10 @@ class Result(Displayed):
     @abstractmethod
     def parts(self) -> "dict[Any, Comparison]":
         """Return the comparisons that make up the result, by horizon or market."""
+
+    def caveats(self) -> list[str]:
+        """Return what a reader must know to trust these figures. The notes end with it."""
+        return caveats(self.parts())
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write a report into a folder: a page, figures, tables and the record of the run.
@@ -163,7 +168,7 @@ class Comparison(Result):
     def heading(self) -> str:
         problem, played = self.problem, self.played
         return (
-            f"{problem.market.name}: {counted(len(played), 'episode')} of "
+            f"{problem.market.name}{settings(problem)}: {counted(len(played), 'episode')} of "
             f"{counted(problem.n, step_noun(problem))}, seed {played.seed}, {played.split} stream"
         )
 
@@ -172,16 +177,20 @@ class Comparison(Result):
         first, *rest = reported(self.problem)
         seeds = [f" ({runs} seeds)" * (runs > 1) for runs in table["runs"]]
         cells = {"policy": list(table["policy"] + seeds)}
-        for name in (first, "behind", *rest):
-            ends = table[[name, f"{name}_low", f"{name}_high"]].to_numpy()
-            cells[spaced(name)] = [plus_minus(*row) for row in ends]
-        cells["behind"][0] = ""
-        return [pd.DataFrame(cells, self.ranking).rename(columns={"behind": "behind best"})]
+        for name in (first, *rest):
+            cells[spaced(name)] = [self.scores[label].cell(name) for label in self.ranking]
+        behind = table[["behind", "behind_low", "behind_high"]].to_numpy()[1:]
+        summary = pd.DataFrame(cells, self.ranking)
+        summary.insert(2, "behind best", ["", *(plus_minus(*row) for row in behind)])
+        return [summary]
+
+    def caveats(self) -> list[str]:
+        return super().caveats() + suite_horizon(self.problem)
 
     def notes(self) -> list[str]:
         interval = " ± is a 95% interval; differences are paired." * (len(self.played) > 1)
         by = spaced(self.problem.rank_by)
-        return [f"Lower {by} is better.{interval}", *self.problem.notes()]
+        return [f"Lower {by} is better.{interval}", *self.caveats()]
 
 
 def stacked(frames: Mapping[Any, pd.DataFrame], name: str) -> pd.DataFrame:

@@ -1,5 +1,6 @@
 """Scores policies on common episodes, batch by batch, through joblib."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -13,14 +14,17 @@ from fisher_gym.core.arrays import Floats
 from fisher_gym.core.policy import Policy
 from fisher_gym.core.problem import Problem
 from fisher_gym.evaluation.contestants import Contestant
+from fisher_gym.evaluation.display import plus_minus
 from fisher_gym.evaluation.intervals import (
     GROUPS,
     Estimate,
     mean_interval,
     norm_interval,
     probability_interval,
+    skewed_interval,
 )
 from fisher_gym.evaluation.rollout import Episodes, Outcome, rollout
+from fisher_gym.fisher.problem import FisherProblem
 
 
 @dataclass
@@ -28,10 +32,11 @@ class Scores:
     """One contestant's scores, with a row per training seed and a column per episode.
 
     A score with a column per resource is kept as each episode's norm, and summed by group of
-    episodes in `sums`.
+    episodes in `sums`. If no episode has any, `unseen` stands for the norm of one that would.
     """
 
     shape: tuple[int, int]
+    unseen: float = math.nan
     values: dict[str, Floats] = field(default_factory=dict)
     sums: dict[str, Floats] = field(default_factory=dict)
     seconds: float = 0.0
@@ -54,9 +59,29 @@ class Scores:
         """Return a score and its 95% interval."""
         if name in self.sums:
             sizes = np.bincount(np.arange(self.shape[1]) % GROUPS).astype(float)
-            return norm_interval(self.sums[name], sizes)
+            estimate = norm_interval(self.sums[name], sizes)
+            return skewed_interval(estimate, self._amounts(name), self.unseen)
         values = self.values[name]
         return probability_interval(values) if values.dtype == bool else mean_interval(values)
+
+    def cell(self, name: str) -> str:
+        """Return a score and its interval, as text."""
+        episodes = self.shape[1]
+        if name in self.sums and self.unseen and episodes > 1 and not self._amounts(name).any():
+            return f"none seen in {episodes:,}"
+        return plus_minus(*self.estimate(name))
+
+    def _amounts(self, name: str) -> Floats:
+        """Return each episode's norm, leaving out overuse that is only rounding."""
+        return (self.values[name] * self.values.get("oversold", True)).mean(axis=0)
+
+
+def unseen_overuse(problem: Problem) -> float:
+    """Return the most that one buyer takes at the reference prices, or 0 if none can oversell."""
+    if not isinstance(problem, FisherProblem):
+        return math.nan
+    s = problem.constants
+    return 0.0 if s.rules.hard else float(problem.arrivals.max_budget / s.r.min())
 
 
 def score_all(
@@ -85,7 +110,8 @@ def score_all(
         )
     )
     optimum = np.concatenate([next(results) for _ in solves])
-    scores = {entry.label: Scores((len(entry.runs), len(episodes))) for entry in field}
+    unseen = unseen_overuse(problem)
+    scores = {entry.label: Scores((len(entry.runs), len(episodes)), unseen) for entry in field}
     for outcome, (label, run, _, batch) in zip(results, plays, strict=True):
         best = optimum[batch.start : batch.stop]
         scores[label].add(run, batch, problem.scores(outcome.totals, outcome.observation, best))

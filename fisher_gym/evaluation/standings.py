@@ -14,6 +14,7 @@ from fisher_gym.core.errors import unknown
 from fisher_gym.core.problem import Problem
 from fisher_gym.core.registry import FISHER
 from fisher_gym.core.words import counted, spaced
+from fisher_gym.evaluation.caveats import settings
 from fisher_gym.evaluation.display import pages, plus_minus
 from fisher_gym.evaluation.intervals import Estimate, mean_interval
 from fisher_gym.evaluation.result import Comparison, Result, stacked
@@ -125,17 +126,17 @@ class Standings(Result):
     def heading(self) -> str:
         played = self.first.played
         return (
-            f"suite: {counted(len(played), 'episode')} on each of "
+            f"suite{settings(self.problem)}: {counted(len(played), 'episode')} on each of "
             f"{counted(len(self.markets), 'market')}, seed {played.seed}, {played.split} stream"
         )
 
     def summaries(self) -> list[pd.DataFrame]:
         labels, by = list(self.overall.index), self.problem.rank_by
-        overall = [
-            (label, "n/a" if math.isnan(score[0]) else plus_minus(*score), str(wins), str(ran))
-            for label, *score, wins, ran in self.overall.to_numpy()
-        ]
-        tables = [pd.DataFrame(overall, labels, ["policy", "mean score", "wins", "markets"])]
+        overall, scored = [], counted(len(self.scored_markets), "market")
+        for label, *score, wins, ran in self.overall.to_numpy():
+            mean = "n/a" if math.isnan(score[0]) else plus_minus(*score)
+            overall.append((label, mean, f"{wins} of {ran}"))
+        tables = [pd.DataFrame(overall, labels, ["policy", f"mean score over {scored}", "wins"])]
         for some in pages(labels, _POLICIES_ACROSS):
             rows = [[name, *(self.cell(label, name) for label in some)] for name in self.markets]
             tables.append(pd.DataFrame(rows, columns=[f"{spaced(by)} on", *some]))
@@ -158,7 +159,7 @@ class Standings(Result):
         own = ["markets or horizons"] * (self.markets != SUITE) + self.changed
         if own and self.problem.env_id == FISHER:
             notes.append(f"This run is not the frozen suite: it sets its own {', '.join(own)}.")
-        notes += self.problem.notes()
+        notes += self.caveats()
         for label in self.given:
             if missed := [name for name in self.markets if (label, name) in self.skipped]:
                 reason = self.skipped[label, missed[0]]

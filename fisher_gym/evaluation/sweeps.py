@@ -14,7 +14,7 @@ from fisher_gym.core.problem import Problem
 from fisher_gym.evaluation.intervals import Estimate, mean_interval
 from fisher_gym.evaluation.recipes import Family
 from fisher_gym.evaluation.rollout import Episodes, rollout
-from fisher_gym.evaluation.scoring import Scores
+from fisher_gym.evaluation.scoring import Scores, unseen_overuse
 from fisher_gym.evaluation.search import STEP_WORK, unseen
 from fisher_gym.fisher.problem import FisherProblem
 
@@ -77,7 +77,7 @@ def frontier(result: "Comparison", family: Family) -> list[dict[str, Any]]:
 
 def scored(result: "Comparison", policy: Policy, episodes: int) -> Scores:
     """Return one more policy's scores on a comparison's first episodes."""
-    problem, scores = result.problem, Scores((1, episodes))
+    problem, scores = result.problem, Scores((1, episodes), unseen_overuse(result.problem))
     first = Episodes(result.played.seed, result.played.split, 0, episodes)
     for batch in first.batches(problem, policy):
         outcome, best = rollout(problem, policy, batch), result.optimum[batch.start : batch.stop]

@@ -46,7 +46,7 @@ def suite(
     """
     problems = _problems(markets, env, keywords)
     first = next(iter(problems.values()))
-    played, given = checked_episodes(first, episodes, seed, split), labelled(policies, first)
+    played, given = checked_episodes(first, episodes, seed, split, jobs), labelled(policies, first)
     for label, policy in given.items():
         _check(label, policy, problems)
     fields: dict[str, list[Contestant]] = {name: [] for name in problems}
@@ -58,8 +58,11 @@ def suite(
             except ValueError as error:
                 skipped[label, name] = str(error)
         reasons = {skipped.get((label, name)) for name in problems}
-        if len(problems) > 1 and len(reasons) == 1 and None not in reasons:
-            raise ValueError(f"Policy {label!r} fits no market. {reasons.pop()}")
+        # Values that suit no market are a mistake, and so is one reason on every market.
+        valued = any(isinstance(run, str) and ":" in run for run in _runs(policy))
+        if None not in reasons and (valued or (len(problems) > 1 and len(reasons) == 1)):
+            reason = skipped[label, next(iter(problems))]
+            raise ValueError(f"Policy {label!r} fits no market. {reason}")
     if not any(fields.values()):
         raise ValueError(f"No policy fits any market. {next(iter(skipped.values()), '')}")
 

@@ -23,7 +23,8 @@ Paths = tuple[Floats, dict[str, Floats]]
 
 def dots(panels: Mapping[str, pd.DataFrame], lineup: Lineup, across: int = 4) -> Figure:
     """Return a panel per table of `(value, low, high)` by label, with a policy to a line."""
-    across, labels = min(across, len(panels)), lineup.labels
+    across = min(across, len(panels))
+    labels = [label for label in lineup.labels if any(label in t.index for t in panels.values())]
     down = -(-len(panels) // across)
     figure = Figure((WIDTH, down * (0.6 + 0.17 * len(labels)) + 0.1))
     grid = figure.subplots(down, across, sharey=True, squeeze=False).ravel()

@@ -12,7 +12,8 @@ from pathlib import Path
 
 FORMAT = "fisher-gym run"
 RECORD = "run.json"
-_NAMES = (RECORD, "report.html", "table.tex", "summary.csv", "episodes.csv", "scores.json")
+_NAMES = (RECORD, "report.html", "table.tex", "summary.csv", "episodes.csv")
+_NAMES_OF_SOME = ("scores.json", "slopes.csv")
 _FIGURE = r"(ranking|regret-violation|penalties|paths|growth|markets|overall)(-\d+)?\.(pdf|png)"
 
 _log = logging.getLogger(__name__)
@@ -71,7 +72,7 @@ def publishing(path: str | os.PathLike[str]) -> Iterator[Path]:
 def listing(folder: Path) -> list[Path]:
     """Return the files in a folder that a report could have written, relative to it."""
     figures = [path for path in folder.glob("figures/*") if re.fullmatch(_FIGURE, path.name)]
-    found = [*(folder / name for name in _NAMES), *sorted(figures)]
+    found = [*(folder / name for name in _NAMES + _NAMES_OF_SOME), *sorted(figures)]
     return [path.relative_to(folder) for path in found if os.path.lexists(path)]
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from fisher_gym.core.words import spaced
-from fisher_gym.evaluation.display import pages
+from fisher_gym.evaluation.display import pages, plus_minus
 from fisher_gym.evaluation.growth import Growth
 from fisher_gym.evaluation.standings import BLOCKS, Standings
 from fisher_gym.report import figures
@@ -48,7 +48,9 @@ def suite_sections(result: Standings) -> Iterator[Section]:
     drawn = numbered("markets", sheets)
     text = f"Each policy's {spaced(by)}, with its 95% interval. Lower is better. {BOLD}"
     main = main.transposed("market") if len(labels) < len(result.markets) else main
-    yield Section("By market", [text], [main], drawn)
+    yield Section("By market", [text, *result.caveats()], [main], drawn)
+    if len(labels) > 1:
+        yield _behind(result, labels)
 
     means = result.overall[["score", "score_low", "score_high"]].dropna()
     export = (
@@ -56,10 +58,29 @@ def suite_sections(result: Standings) -> Iterator[Section]:
         f"for each of up to {BLOCKS} blocks of episodes, and a column per market."
     )
     drawn = {"overall": figures.dots({"mean score": means}, lineup)} if len(means) else {}
+    notes = [note for note in result.notes() if note not in result.caveats()]
     overall = Table(result.summaries()[0].loc[labels])
-    yield Section("Overall", [*result.notes(), export], [overall], drawn)
+    yield Section("Overall", [*notes, export], [overall], drawn)
     if result.skipped:
         reasons = [(*pair, reason) for pair, reason in result.skipped.items()]
         cells = pd.DataFrame(reasons, columns=["policy", "market", "reason"])
         yield Section("Where a policy does not apply", [], [Table(cells, words=(0, 1, 2))])
     yield from policy_sections(result.comparisons, lineup)
+
+
+def _behind(result: Standings, labels: list[str]) -> Section:
+    rows, faint = [], set()
+    for i, (name, part) in enumerate(result.comparisons.items()):
+        cells = dict.fromkeys(labels, "n/a") | {part.ranking[0]: "best"}
+        for label in part.ranking[1:]:
+            behind = part.difference(label, part.ranking[0])
+            cells[label] = plus_minus(*behind)
+            if behind.low <= 0:
+                faint.add((i, labels.index(label) + 1))
+        rows.append([name, *cells.values()])
+    text = (
+        f"Each policy's {spaced(result.problem.rank_by)} less that of the market's best, on the "
+        "same episodes. A grey 95% interval includes zero."
+    )
+    table = Table(pd.DataFrame(rows, columns=["market", *labels]), faint=faint)
+    return Section("Paired differences", [text], [table])

@@ -43,6 +43,8 @@ def write_report(result: Result, path: str | os.PathLike[str]) -> None:
         write_csv(result.episodes, folder / "episodes.csv")
         latex = tabular(sections[0].tables[0], [result.heading(), *sections[0].text])
         (folder / "table.tex").write_text(latex, "utf-8")
+        if isinstance(result, Growth):
+            write_csv(result.slopes, folder / "slopes.csv")
         if isinstance(result, Standings):
             scores = {label: matrix.tolist() for label, matrix in result.score_matrix().items()}
             _dump({"markets": result.scored_markets, "scores": scores}, folder / "scores.json")
