@@ -29,6 +29,7 @@ def draw(folders, levels, path):
     axes.set(xlabel="CPU seconds", ylabel="shortfall on validation buyers", yscale="log")
     axes.set_yticks([30, 40, 50, 70, 100, 200], minor=False)
     axes.minorticks_off()
+    axes.set_ylim(top=260)
     axes.yaxis.set_major_formatter(ScalarFormatter())
     figure.savefig(path, dpi=100)
 

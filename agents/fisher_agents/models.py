@@ -34,13 +34,17 @@ SETTINGS: dict[str, dict[str, Any]] = {
     "sac": _OFF_POLICY | {"ent_coef": 0.005},
     "td3": _OFF_POLICY | {"policy_delay": 4, "target_policy_noise": 0.03, "target_noise_clip": 0.1},
 }
+# With many goods the critic is slow to learn, and its errors mislead a short trace.
+_NARROW = 10
+_WIDE_PPO = {"learning_rate": 1e-3, "std": 0.05, "gae_lambda": 0.8}
+_WIDE_PPO |= {"n_envs": 256, "n_steps": 32, "batch_size": 2048}
 _OURS = ("n_envs", "net_arch", "activation", "std")
 _RESERVED = ("policy", "env", "seed", "device", "policy_kwargs", "use_sde", "_init_setup_model")
 _REPLAY_NUMBERS = 1 << 22  # a replay buffer goes into every checkpoint
 
 
-def settings(algo: str, **changes: Any) -> dict[str, Any]:
-    """Return an algorithm's settings: its SB3 keywords, and `n_envs`, `net_arch` and so on."""
+def settings(algo: str, outputs: int, /, **changes: Any) -> dict[str, Any]:
+    """Return the SB3 keywords, `n_envs`, `net_arch` and so on, for an action of this size."""
     if algo not in CLASSES:
         raise ValueError(unknown("algorithm", algo, CLASSES))
     parameters = inspect.signature(CLASSES[algo]).parameters
@@ -56,7 +60,9 @@ def settings(algo: str, **changes: Any) -> dict[str, Any]:
             number(name, value, 1e-12 if name == "std" else 0, 1e12)
     if changes.get("activation", "relu") not in list(ACTIVATIONS):
         raise ValueError(unknown("activation", changes["activation"], ACTIVATIONS))
-    return {"net_arch": None} | SETTINGS[algo] | changes
+    wide, critic = outputs > _NARROW, "qf" if algo in ("sac", "td3") else "vf"
+    usual = {"net_arch": {"pi": [64 if wide else 32] * 2, critic: [64, 64]}} | SETTINGS[algo]
+    return usual | (_WIDE_PPO if wide and algo == "ppo" else {}) | changes
 
 
 def make_model(algo: str, env: VecEnv, seed: int | None = None, **changes: Any) -> Any:
@@ -70,13 +76,12 @@ def make_model(algo: str, env: VecEnv, seed: int | None = None, **changes: Any) 
         seed: SB3's seed.
         **changes: SB3's keywords, and `net_arch`, `activation` or `std`.
     """
-    chosen = settings(algo, **changes)
-    _, layers, activation, std = (chosen.pop(name) for name in _OURS)
     inputs, outputs = map(gym.spaces.flatdim, (env.observation_space, env.action_space))
+    chosen = settings(algo, outputs, **changes)
+    _, layers, activation, std = (chosen.pop(name) for name in _OURS)
     off_policy = algo in ("sac", "td3")
-    usual = {"pi": [32 if outputs <= 10 else 64] * 2, "qf" if off_policy else "vf": [64, 64]}
     network = {
-        "net_arch": usual if layers is None else layers,
+        "net_arch": layers,
         "activation_fn": ACTIVATIONS[activation],
         "optimizer_kwargs": {"fused": True},
     }

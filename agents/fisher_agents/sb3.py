@@ -39,7 +39,7 @@ class Sb3Learner(Learner):
         options: Mapping[str, Any],
     ) -> None:
         super().__init__(problem, transforms, seeds, options)
-        self._settings = settings(self.algo, **options)
+        self._settings = settings(self.algo, gym.spaces.flatdim(problem.action_space), **options)
         switches: dict[str, Any] = self.transforms
         self._env = env = NativeVecEnv(problem, self._settings["n_envs"], info_keys=(), **switches)
         with _one_thread():
@@ -48,7 +48,7 @@ class Sb3Learner(Learner):
         env.seed(int(seeds.spawn(1)[0].generate_state(1, np.uint64)[0]))
         # A step's cost grows with the widths of the first and last layers.
         width = gym.spaces.flatdim(env.observation_space) + gym.spaces.flatdim(env.action_space)
-        self.default_steps = int(float(f"{self.pace * min(1, 160 / (140 + width)):.2g}"))
+        self.default_steps = int(float(f"{self.pace * min(1, 80 / (60 + width)):.2g}"))
 
     def advance(self, progress: float) -> int:
         model, rate = self.model, self._settings["learning_rate"] * (1 - progress)
