@@ -2,9 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import Any, ClassVar, get_args
 
 from fisher_gym.core.arrays import Floats
+from fisher_gym.core.errors import unknown
 from fisher_gym.core.predictor import Predictor
 from fisher_gym.core.problem import Info, Knows
 from fisher_gym.core.registry import make_problem
@@ -32,6 +33,9 @@ class Policy(ABC):
     setting: Any
 
     def __init__(self, env: Any) -> None:
+        if self.knows not in get_args(Knows):
+            mistake = unknown("value", self.knows, get_args(Knows))
+            raise ValueError(f"{type(self).__name__}.knows: {mistake}")
         problem = make_problem(env)
         if self.applies_to not in (None, problem.env_id):
             raise ValueError(
