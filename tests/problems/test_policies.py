@@ -43,8 +43,43 @@ def test_learning_prices_the_orders_so_far_on_its_schedule(cls, margins):
     seen, d = trace(env, cls(env)), make_problem(env).constants.d
     assert not seen["filled"][:20].any()
     for t, h in margins.items():
-        assert seen["action"][t] == pytest.approx(duals(seen, t, (1 - h) * t * d), abs=1e-7)
-    assert list(np.flatnonzero(np.diff(seen["action"], axis=0).any(axis=1)) + 1) == list(margins)
+        assert seen["action"][t] == pytest.approx(
+            duals(seen, t, (1 - h) * t * d), rel=2e-6, abs=1e-7
+        )
+    held = np.isclose(seen["action"][1:], seen["action"][:-1], rtol=2e-6).all(axis=1)
+    assert list(np.flatnonzero(~held) + 1) == list(margins)
+
+
+@pytest.mark.parametrize("policy", ["one-time", "dynamic", "resolve"])
+@pytest.mark.parametrize(("supply", "best"), [(0.25, 100), (0.6, 150)])
+def test_a_shadow_price_serves_the_marginal_type(policy, supply, best):
+    market = {"bids": [400, 100], "bundles": [1, 1], "probabilities": [0.3, 0.7], "supply": supply}
+    result = fisher_gym.compare(policy, env="OnlineLP-v0", market=market, horizon=1000, episodes=8)
+    # Watching and margins leave dynamic 74% of the stock to sell, and one-time 81%.
+    assert result.episodes["return"].mean() > 0.7 * 1000 * best
+
+
+def test_each_resource_serves_its_own_share_of_ties():
+    market = {"bids": [3, 5], "bundles": np.eye(2), "supply": [0.1, 0.4]}
+    env = gym.make("OnlineLP-v0", market=market, horizon=4000, reveal=True)
+    sold = trace(env, online_lp.OneTimeLearning(env))["purchase"][400:2400].mean(axis=0)
+    assert sold == pytest.approx([0.09, 0.36], rel=0.2)
+
+
+@pytest.mark.parametrize("policy", ["fixed", "resolve"])
+@pytest.mark.parametrize(("budget", "best"), [(50, 150), (250, 525)])
+def test_a_shadow_price_serves_the_marginal_customer(policy, budget, best):
+    run = {"market": {"values": [[3, 4], [1, 4.5]], "costs": [1, 3]}, "capacity": budget}
+    result = fisher_gym.compare(policy, env="CouponBudget-v0", episodes=20, **run)
+    assert result.episodes["return"].mean() > 0.9 * best
+
+
+@pytest.mark.parametrize("env_id", ["FisherMarket-v0", *IDS])
+@pytest.mark.parametrize("knows", ["past orders", "purchase", None])
+def test_an_unknown_knows_is_refused(env_id, knows):
+    mine = type("Mine", (fisher_gym.Policy,), {"knows": knows, "price": None})
+    with pytest.raises(ValueError, match=r"Mine\.knows: .*past buyers"):
+        mine(gym.make(env_id))
 
 
 def test_resolving_prices_the_orders_so_far_with_the_remaining_stock():
@@ -52,7 +87,7 @@ def test_resolving_prices_the_orders_so_far_with_the_remaining_stock():
     seen = trace(env, online_lp.Resolve(env, wait=0))
     for t in range(1, 200, 9):
         capacity = t * seen["observation"][t, :-1] / (200 - t)
-        assert seen["action"][t] == pytest.approx(duals(seen, t, capacity), abs=1e-6)
+        assert seen["action"][t] == pytest.approx(duals(seen, t, capacity), rel=2e-6, abs=1e-6)
 
 
 @pytest.mark.parametrize("plenty", [1e3, 1e30])
@@ -60,7 +95,7 @@ def test_a_resource_in_plenty_is_free_and_leaves_the_other_prices_alone(plenty):
     env = gym.make("OnlineLP-v0", reveal=True, capacity=[20, 30, plenty, 30, 60])
     seen = trace(env, online_lp.OneTimeLearning(env))
     expected = duals(seen, 20, 0.09 * np.array([20, 30, 1e3, 30, 60]))
-    assert seen["action"][20] == pytest.approx(expected, abs=1e-7)
+    assert seen["action"][20] == pytest.approx(expected, rel=2e-6, abs=1e-7)
 
 
 def test_resolving_for_coupons_finds_the_dual_of_the_multiple_choice_knapsack():
@@ -70,7 +105,9 @@ def test_resolving_for_coupons_finds_the_dual_of_the_multiple_choice_knapsack():
         rows = np.vstack([seen["costs"][:t].ravel(), np.kron(np.eye(t), np.ones(4))])
         budget = t * seen["observation"][t, 0] / (200 - t)
         found = linprog(-seen["values"][:t].ravel(), rows, [budget, *np.ones(t)])
-        assert seen["action"][t, 0] == pytest.approx(-found.ineqlin.marginals[0], abs=1e-7)
+        assert seen["action"][t, 0] == pytest.approx(
+            -found.ineqlin.marginals[0], rel=2e-6, abs=1e-7
+        )
 
 
 def test_dual_gradient_follows_its_rule_down_to_zero():

@@ -2,14 +2,14 @@
 
 from typing import Any, ClassVar
 
-import numpy as np
-
 from fisher_baselines.base import positive
+from fisher_baselines.online_lp.ties import shaded, tied_shares
 from fisher_gym.core.arrays import Floats
 from fisher_gym.core.limits import MAX_ROWS, count
 from fisher_gym.core.policy import Policy
 from fisher_gym.core.problem import Info
 from fisher_gym.problems.coupon.knapsack import solve_knapsack
+from fisher_gym.problems.stock.hull import columns
 
 
 class FixedPrice(Policy):
@@ -30,8 +30,12 @@ class FixedPrice(Policy):
         super().__init__(env)
         market, size = self.setting.distribution, count("sample", sample, MAX_ROWS)
         rows, counts = market.sample(size, count("seed", seed, 1 << 63, least=0))
-        found = solve_knapsack(market.values[rows], market.costs, counts, size * self.setting.d[0])
+        budget = size * self.setting.d
+        found = solve_knapsack(market.values[rows], market.costs, counts, budget[0])
         self.alpha = positive("markup", markup) * found.prices
+        gains, extras = columns(market.values[rows], market.bundles[rows])
+        v, a = (counts[:, None] * gains).reshape(1, -1), counts[:, None, None] * extras
+        self.share = tied_shares(v, a.reshape(1, 1, -1), budget[None], found.prices[None], v.size)
 
     def price(self, observation: Floats, info: Info) -> Floats:
-        return np.tile(self.alpha, (len(observation), 1))
+        return shaded(self.alpha, self.share, observation)

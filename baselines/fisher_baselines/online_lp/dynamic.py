@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from fisher_baselines.online_lp.sample import SamplePolicy
+from fisher_baselines.online_lp.ties import shaded
 from fisher_gym.core.arrays import Floats
 from fisher_gym.core.limits import number
 from fisher_gym.core.problem import Info
@@ -37,7 +38,7 @@ class DynamicLearning(SamplePolicy):
         if self.t == self.due:
             h, self.due = self.schedule(self.t)
             self.p = self.shadow_prices((1 - h) * self.t * self.setting.d)
-        return self.p
+        return shaded(self.p, self.shares, observation)
 
     def schedule(self, t: int) -> tuple[float, int]:
         """Return the margin `h` of the program at `t`, and the time of the next."""

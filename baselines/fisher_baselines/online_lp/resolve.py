@@ -6,6 +6,7 @@ import numpy as np
 
 from fisher_baselines.base import positive
 from fisher_baselines.online_lp.sample import SamplePolicy
+from fisher_baselines.online_lp.ties import shaded
 from fisher_gym.core.arrays import Floats
 from fisher_gym.core.limits import number
 from fisher_gym.core.problem import Info
@@ -37,4 +38,4 @@ class Resolve(SamplePolicy):
         if self.due <= t < n:
             self.p = self.shadow_prices(t * observation[:, :-1] / (n - t))
             self.due = t + int(self.wait * min(t, n - t))
-        return self.markup * self.p
+        return shaded(self.markup * self.p, self.shares, observation)

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from fisher_baselines.online_lp.ties import tied_shares
 from fisher_gym.core.arrays import Floats
 from fisher_gym.core.limits import MAX_CELLS, count
 from fisher_gym.core.policy import Policy
@@ -15,7 +16,11 @@ MAX_RESOURCES = 200  # a solve takes time in proportion to the cube
 
 
 class SamplePolicy(Policy):
-    """A policy that keeps the `t` arrivals so far, and can price them."""
+    """A policy that keeps the `t` arrivals so far, and can price them.
+
+    Attributes:
+        shares: How much of the tied arrivals the last program serves, by episode and resource.
+    """
 
     applies_to = "OnlineLP-v0"
     knows = "past buyers"
@@ -35,7 +40,7 @@ class SamplePolicy(Policy):
         self._programs = Programs(episodes, s.m)
         self._values = np.zeros((episodes, s.n * s.options))
         self._amounts = np.zeros((episodes, s.m, s.n * s.options))
-        self._asked = np.zeros((episodes, s.m))
+        self._asked, self.shares = np.zeros((2, episodes, s.m))
 
     def remember(self, info: Info) -> None:
         """Add the last arrival, if there is one."""
@@ -50,7 +55,9 @@ class SamplePolicy(Policy):
     def shadow_prices(self, capacity: Floats) -> Floats:
         """Return the duals of the offline program on the arrivals so far, with this capacity."""
         b = np.minimum(capacity / self._unit, self._asked + 1)  # more could only cost precision
-        self._programs.solve(self._values, self._amounts, b, self.t * self.setting.options)
+        size = self.t * self.setting.options
+        self._programs.solve(self._values, self._amounts, b, size)
+        self.shares = tied_shares(self._values, self._amounts, b, self._programs.prices, size)
         return self._programs.prices * self.setting.r
 
     @property
