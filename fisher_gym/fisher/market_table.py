@@ -9,6 +9,7 @@ import numpy as np
 from fisher_gym.core.arrays import Floats, Ints
 from fisher_gym.core.limits import check_table_size
 from fisher_gym.core.tables import Cells, Source, Table, read_cells, to_table
+from fisher_gym.core.tables.header import bare
 
 _KEYS = {
     "budget": "budgets",
@@ -20,6 +21,11 @@ _KEYS = {
 }
 _LONG = ("buyer", "good", "value")
 _NEAR_KEY = re.compile(r"budgets?[ _](in[ _])?([a-z]{3}|[$€£¥])|probs?\.?")
+# The names that people give a row of stock.
+STOCK = (
+    "((total|max|maximum|initial|available)[ _])?(capacity|capacities|supply|supplies|stocks?"
+    "|inventory|inventories|seats|available|availability|limits?|rhs|right.hand.side|on.hand)"
+)
 _VALUE_RULE = "A buyer's value for a good must be 0 or more."
 
 
@@ -54,7 +60,7 @@ def table_fields(source: Source) -> dict[str, Any]:
 
 def _key(heading: str) -> str | None:
     """Return the field that a column holds, if it is no good. `Budget (€)` holds budgets."""
-    return _KEYS.get(re.sub(r"\s*[(\[].*[)\]]$", "", heading.casefold()))
+    return _KEYS.get(bare(heading))
 
 
 def _wide(table: Table) -> dict[str, Any]:
@@ -64,6 +70,7 @@ def _wide(table: Table) -> dict[str, Any]:
         raise ValueError(f"{table.place()} has no goods. Add a column of values for each good.")
     check_table_size(len(table.values), len(goods))
     check_lookalikes(table, goods)
+    _check_buyers(table)
     table.require(table.values >= 0, _VALUE_RULE)
     utilities = table.values.take(goods, axis=1) if special else table.values
     fields = {"utilities": utilities, "goods": [table.columns[j] for j in goods]}
@@ -138,27 +145,31 @@ def _special_columns(table: Table) -> dict[str, int]:
     return special
 
 
-def check_lookalikes(table: Table, goods: list[int]) -> None:
-    """Refuse columns that would be priced, and rows that would be served, by mistake."""
+def check_lookalikes(table: Table, goods: list[int], noun: str = "good") -> None:
+    """Refuse columns that would be priced by mistake."""
     for j in goods:
         name = table.columns[j].casefold()
         if name in ("total", "grand total", "row total", "sum") or _sums(table.values, goods, j):
             raise ValueError(
-                f"{table.place(column=j)} looks like totals, not a good. Remove it; if it is a "
-                "good, rename it and put it between two others."
+                f"{table.place(column=j)} looks like totals, not a {noun}. Remove it; if it is a "
+                f"{noun}, rename it and put it between two others."
             )
         if _NEAR_KEY.fullmatch(name):
             raise ValueError(
-                f"{table.place(column=j)} would be priced as a good. Head it 'budget' or "
+                f"{table.place(column=j)} would be priced as a {noun}. Head it 'budget' or "
                 "'probability' if it holds those, and rename it if not."
             )
     if _numbers_rows(table.values, goods):
         raise ValueError(
             f"{table.place(column=goods[0])} counts the rows, or holds codes, so it may be an id. "
-            "If it is, head it 'id'. If it is a good, put it after another good."
+            f"If it is, head it 'id'. If it is a {noun}, put it after another {noun}."
         )
+
+
+def _check_buyers(table: Table) -> None:
+    stock = re.compile(STOCK)
     for i, name in enumerate(table.rows or ()):
-        if name.casefold() in ("capacity", "supply", "stock", "inventory", "seats"):
+        if stock.fullmatch(bare(name)):
             raise ValueError(
                 f"{table.place(i)}: {name!r} would be read as a buyer. Remove the row, and give "
                 "these amounts as the capacity (--capacity) or in a JSON or TOML market file."

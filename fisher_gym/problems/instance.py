@@ -2,6 +2,7 @@
 
 import inspect
 import os
+import re
 import reprlib
 from abc import ABC, abstractmethod
 from collections import Counter
@@ -41,6 +42,8 @@ class Instance(ABC):
     def load(cls, source: Any, **changes: Any) -> Self:
         """Return the market of any source, with those of `changes` that are not `None`."""
         changes = {key: value for key, value in changes.items() if value is not None}
+        for key, value in changes.items():
+            check_listed(key, value)
         if isinstance(source, cls) and not changes:
             return source
         if isinstance(source, str) and source in cls.presets:
@@ -106,6 +109,15 @@ def checked(name: str, value: Any, shape: tuple[int | None, ...], most: float = 
         at = np.argwhere(~valid)[0].tolist()
         raise ValueError(f"{name}{at} is {array[*at]:g}. Use a number from 0 to {most:g}.")
     return array
+
+
+def check_listed(name: str, value: Any) -> None:
+    """Refuse numbers that `--set` left as text, for want of brackets."""
+    if isinstance(value, str) and "," in value and re.fullmatch(r"[-+\d.eE, ]+", value):
+        raise ValueError(
+            f"{name} is the text {value!r}. Write a list in brackets, as in --set "
+            f"'{name}=[{value}]', and decimals with a point."
+        )
 
 
 def labels(kind: str, given: Any, size: int) -> tuple[str, ...]:

@@ -60,7 +60,7 @@ def test_an_or_library_instance_arrives_once_in_random_order(file):
 @pytest.mark.parametrize(
     ("text", "instance", "message"),
     [
-        (ORLIB, None, "holds 2 problems. Choose an instance from 0 to 1"),
+        (ORLIB, None, "holds 2 problems. Choose an instance from 0 to 1.*--set instance=1"),
         (ORLIB, 2, "Choose an instance from 0 to 1"),
         (ORLIB, -1, "instance must be a whole number"),
         (ORLIB[:-4], 0, "ends inside problem 1 of the 2"),
@@ -113,12 +113,37 @@ def test_a_column_of_order_numbers_is_no_resource(file):
     [
         ("day,demand\nMon,1\nTue,2\nTotal,3\n", "line 4: 'Total' looks like a row of totals"),
         ("day,demand\nMon,1\nTue,\n", "line 3, column 'demand': the value is 0 or empty"),
-        ("day,MW\nMon,1\n", "needs one column named 'demand'"),
+        ("day,MW\nMon,1\n", "needs one column named 'demand'.*headings are 'day', 'MW'"),
+        ("demand,Load (MW)\n1,1\n", "second column of demand"),
+        *[(f"demand,{name}\n1,1\n", "repeat a row") for name in ("probability", "Count", "weight")],
     ],
 )
 def test_a_bad_demand_table_is_refused(file, text, message):
     with pytest.raises(ValueError, match=message):
         make_problem(POWER, demand=file(text))
+
+
+@pytest.mark.parametrize("first", ["Order No", "order_number", "Order #", "Booking Nr."])
+@pytest.mark.parametrize("last", ["", "Capacities,,2,5\n", "Capacity (t):,,2,5\n"])
+def test_orders_are_read_under_labels_as_people_write_them(file, first, last):
+    path = file(f"{first},Bid (€),wood,iron\n1,10,1,1\n2,4,2,1\n3,6,2,0\n{last}")
+    found = solve(LP, path, "--json", *([] if last else ["--capacity", "2,5"]))
+    assert (found["value"], found["resources"]) == (13, ["wood", "iron"])
+
+
+def test_labels_may_carry_units_and_numbers(file):
+    coupons = make_problem(COUPON, market=file("id,a,b\nAnn,3,4\nCost ($),1,3\n"), capacity=1)
+    assert (coupons.market.costs.tolist(), coupons.market.values.tolist()) == ([1, 3], [[3, 4]])
+    arms = make_problem(BANDIT, market=file("reward1,reward2,a\n1,0.5,1\n"), capacity=1).market
+    assert (arms.rewards.tolist(), arms.resources) == ([[1, 0.5]], ("a",))
+    demand = file("Load (MW),Context (°C)\n1,20\n3,25\n", "load.csv")
+    grid = make_problem(POWER, market=file("quadratic,Capacity (MW)\n1,4\n"), demand=demand).market
+    assert (grid.capacity.tolist(), grid.periods.tolist()) == ([[4]], [[1, 20], [3, 25]])
+
+
+def test_one_demand_meets_each_of_the_markets_contexts():
+    own, grid = (make_problem(POWER, market="varying-costs", demand=d).market for d in (None, 1.2))
+    assert grid.periods.tolist() == [[1.2, context] for context in own.context]
 
 
 def test_arms_load_from_a_table(file):
@@ -177,7 +202,28 @@ def test_a_bad_table_gets_the_error_that_a_market_gets(file, env_id, header, row
         (POWER, "default", {"demand": 4}, "can produce only 3.3"),
         (POWER, "default", {"demand": [1, 0]}, r"demand\[1\] is 0"),
         (POWER, "default", {"price_cap": 0.1}, "Raise price_cap"),
-        (POWER, "varying-costs", {"demand": [1, 0.5]}, "context"),
+        (POWER, "varying-costs", {"demand": [1, 0.5]}, "512 periods.*'demand' and 'context'"),
+        (POWER, "default", {"demand": "1,2"}, r"demand=\[1,2\]"),
+        (COUPON, "a,b\n1,2\n", {"costs": "1,3"}, r"costs=\[1,3\]"),
+        *[(env, "default", {"capacity": "5,6"}, r"capacity=\[5,6\]") for env in (LP, BANDIT)],
+        (LP, "price,wood\n1,1\n", {}, "headings are 'price', 'wood'"),
+        (LP, "bid,Bid (€),wood\n1,1,1\n", {}, "second column of bid"),
+        *[
+            (LP, f"order,bid,wood\nA,5,1\n{name},0,2\n", {}, "line 3: .* order. .*'capacity'")
+            for name in ("Available", "Limit", "RHS", "Inventory (t)", "Total stock", "budget")
+        ],
+        (LP, "order,bid,wood\nA,5,1\nVorrat,,2\n", {}, "line 3, column 'bid' is empty"),
+        (LP, "order,bid,a,b\nA,5,1,1\ncapacity,,2,\n", {}, "csv, line 3, column 'b'.* empty"),
+        (COUPON, "id,a,b\nAnn,3,4\ncost,,3\n", {}, "csv, line 3, column 'a'.* empty"),
+        (COUPON, "id,a,b\nAnn,3,4\ncost,1,3\nCost ($),1,2\n", {}, "line 4 is a second row"),
+        (COUPON, "id,a,b\nAnn,3,4\ncost,1,3\nbudget,2.5,\n", {}, "line 4: .*--capacity"),
+        (COUPON, "id,a,b\nAnn,3,4\nUnit cost,1,3\n", {}, "line 3: .*row named 'cost'"),
+        *[
+            (BANDIT, f"arm,reward,a\nweb,1,1\n{name},,0.3\n", {}, "line 3.* arm. .*--capacity")
+            for name in ("budget", "supply", "Vorrat")
+        ],
+        (BANDIT, "arm,reward,a\nweb,1,1\nweb,1,0\n", {}, "the same arm"),
+        (BANDIT, "reward,mean reward,a\n1,1,1\n", {}, "would be read as a resource"),
         (BANDIT, "reward,wood\n2,1\n", {}, "line 2, column 'reward': the value is 2"),
         (BANDIT, "default", {"capacity": 0.5}, "less than the unit"),
         (BANDIT, "default", {"objective": "nash"}, "linear, geometric"),

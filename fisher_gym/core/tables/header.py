@@ -16,15 +16,15 @@ _PEOPLE = (
     "account|agent|bidder|buyer|client|customer|household|member|participant|person|respondent"
     "|student|subject|user"
 )
-_NUMBERED = r"(?:no\.?|nr\.?|number|#)"
+NUMBERED = r"(?:no\.?|nr\.?|number|#)"
 # Headings that name the rows wherever their column stands: id, user_id, userId, pandas' index...
 _ID = re.compile(
-    rf"(?i:(.*[ _.-]|{_PEOPLE}|u|uu)?id([ _]{_NUMBERED})?|name|buyer|unnamed: \d+)|.*[a-z]I[dD]"
+    rf"(?i:(.*[ _.-]|{_PEOPLE}|u|uu)?id([ _]{NUMBERED})?|name|buyer|unnamed: \d+)|.*[a-z]I[dD]"
 )
 # ...and those that do so over the first column, or over text.
 _WHO = re.compile(
-    rf"({_PEOPLE})[ _]?({_NUMBERED}|name)?|(first|last|full)[ _]?name|type|index|row"
-    rf"|order|timestamp|{_NUMBERED}",
+    rf"({_PEOPLE})[ _]?({NUMBERED}|name)?|(first|last|full)[ _]?name|type|index|row"
+    rf"|order[ _]?{NUMBERED}?|timestamp|{NUMBERED}",
     re.IGNORECASE,
 )
 _AMOUNT = rf"[$€£¥<>~−]? ?(?:{NUMBER})\s?(?:[$€£¥%]| [gl]|kg|ml|lb|oz|eur|usd|pts)?"
@@ -58,11 +58,16 @@ def below_header(grid: Cells, widths: Ints | None = None) -> Cells:
     return cells
 
 
+def bare(name: str) -> str:
+    """Return a label in lower case, without its unit or colon: `Budget (€)` is `budget`."""
+    return re.sub(r"[(\[].*[)\]]$", "", name.casefold().rstrip(": ")).rstrip()
+
+
 def id_columns(cells: Cells, numeric: Collection[str]) -> list[int]:
     """Return the columns that name the rows, the best first. None is headed as in `numeric`."""
     found = []
     for j, (name, column) in enumerate(zip(cells.header, cells.columns, strict=True)):
-        if name.casefold() in numeric:
+        if name.casefold() in numeric or bare(name) in numeric:
             continue
         first = j == 0 or (j == 1 and not cells.header[0])  # after the index that pandas writes
         who = _WHO.fullmatch(name)

@@ -1,9 +1,6 @@
-"""The arms of a bandit, their presets, and the table that holds them."""
+"""The arms of a bandit and their presets."""
 
-import re
 from typing import Any
-
-import numpy as np
 
 from fisher_gym.core.limits import count, flag
 from fisher_gym.fisher.validation import checked_amounts
@@ -78,23 +75,6 @@ class Arms(Instance):
 
     @classmethod
     def table_fields(cls, source: Any) -> Fields:
-        from fisher_gym.fisher.market_table import check_lookalikes
-        from fisher_gym.problems.tables import read_named
+        from fisher_gym.problems.bandit.tables import arm_fields
 
-        table = read_named(source, "arm", ["reward"])
-        check_lookalikes(table, list(range(len(table.columns))))
-        table.require((table.values >= 0) & (table.values <= 1), "Give a chance from 0 to 1.")
-        found = [re.fullmatch(r"rewards?(?:[ _:]+(.+))?", name, re.I) for name in table.columns]
-        paying, names = np.array([bool(match) for match in found]), np.array(table.columns)
-        if paying.all() or not paying.any():
-            raise ValueError(
-                f"{table.place()} needs a column named 'reward' (or 'reward NAME' for each "
-                "party), and a column for each resource."
-            )
-        return {
-            "rewards": table.values[:, paying],
-            "consumption": table.values[:, ~paying],
-            "arms": table.rows,
-            "parties": [match[1] or match[0] for match in found if match],
-            "resources": names[~paying].tolist(),
-        }
+        return arm_fields(source)

@@ -18,6 +18,7 @@ from fisher_gym.problems.bandit.scaling import BanditScaling
 from fisher_gym.problems.bandit.setting import BanditSetting
 from fisher_gym.problems.bandit.simulator import BanditSimulator
 from fisher_gym.problems.base import STOCK_TABLE, SolvableProblem
+from fisher_gym.problems.instance import check_listed
 from fisher_gym.problems.packing import Packing
 
 OBJECTIVES = ("linear", "geometric")
@@ -65,6 +66,7 @@ class BanditKnapsack(SolvableProblem):
     def _stock(self) -> Floats:
         names, supply = self.names, self.market.supply
         if self._capacity is not None:
+            check_listed("capacity", self._capacity)
             c = checked_amounts("capacity", self._capacity, len(names), "resource", names)
             self._capacity = c.tolist()
         elif supply is None:

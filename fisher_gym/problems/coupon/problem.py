@@ -11,7 +11,7 @@ from fisher_gym.problems.coupon.knapsack import solve_knapsack
 from fisher_gym.problems.coupon.presets import PRESETS
 from fisher_gym.problems.instance import Fields, checked, labels
 from fisher_gym.problems.packing import Packing
-from fisher_gym.problems.stock.market import StockMarket, read_rows
+from fisher_gym.problems.stock.market import StockMarket
 from fisher_gym.problems.stock.problem import StockProblem
 
 
@@ -46,15 +46,9 @@ class Customers(StockMarket):
 
     @classmethod
     def table_fields(cls, source: Any) -> Fields:
-        table, fields = read_rows(source, "customer", ["budget"], "cost", "costs")
-        if table.find("budget", "cost", "costs") is not None:
-            raise ValueError(
-                f"{table.place()}: a column of budgets or costs would be read as a coupon. Give "
-                "the costs in a row named 'cost', and the budget as the capacity (--capacity)."
-            )
-        if "cost" in fields:
-            fields["costs"] = fields.pop("cost")
-        return fields | {"values": table.values, "coupons": table.columns}
+        from fisher_gym.problems.stock.tables import customer_fields
+
+        return customer_fields(source)
 
 
 class CouponBudget(StockProblem):

@@ -100,6 +100,14 @@ class Grid(Instance):
             raise ValueError(f"demand[{self.demand.argmin()}] is 0. Give a positive demand.")
         if context is None and self.sensitivity.any():
             raise ValueError("Costs have a sensitivity, so give each period a 'context' too.")
+        if context is not None and (size := floats("context", context).size) != len(self.demand):
+            if len(self.demand) > 1 or size == 0:
+                raise ValueError(
+                    f"The market {self.name!r} has a context, such as the heat, for each of its "
+                    f"{size:,} periods, but the demand has {len(self.demand):,}. Give demand as "
+                    "one number, or as a table with the columns 'demand' and 'context'."
+                )
+            self.demand = self.demand.repeat(size)
         self.context = None if context is None else checked("context", context, self.demand.shape)
         seen = 0 * self.demand if self.context is None else self.context
         self.periods = np.column_stack([self.demand, seen])

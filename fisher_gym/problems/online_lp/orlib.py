@@ -59,7 +59,7 @@ def orlib_fields(path: Path, instance: int | None) -> Fields:
     if instance is None or count("instance", instance, np.inf, least=0) >= len(problems):
         raise ValueError(
             f"{path} holds {len(problems)} problems. Choose an instance from 0 to "
-            f"{len(problems) - 1}."
+            f"{len(problems) - 1}, as in instance=1, or on the command line --set instance=1."
         )
     bids, amounts, capacity = problems[instance]
     name = f"{path.stem}, instance {instance}"

@@ -4,16 +4,12 @@ import os
 from pathlib import Path
 from typing import Any, ClassVar
 
-import numpy as np
-
 from fisher_gym.core.arrays import Floats, Ints
 from fisher_gym.problems.instance import Fields, checked, labels
 from fisher_gym.problems.online_lp.presets import PRESETS
 from fisher_gym.problems.packing import Packing, solve_packing
-from fisher_gym.problems.stock.market import StockMarket, read_rows
+from fisher_gym.problems.stock.market import StockMarket
 from fisher_gym.problems.stock.problem import StockProblem
-
-_STOCK = ("capacity", "supply")  # the rows of a table that are no orders
 
 
 class Orders(StockMarket):
@@ -40,17 +36,9 @@ class Orders(StockMarket):
 
     @classmethod
     def table_fields(cls, source: Any) -> Fields:
-        table, fields = read_rows(source, "order", ["bid"], *_STOCK)
-        if (bid := table.find("bid", "bids")) is None or len(table.columns) < 2:
-            raise ValueError(
-                f"{table.place()} needs a column named 'bid', and a column for each resource."
-            )
-        fields |= {key: np.delete(fields[key], bid) for key in _STOCK if key in fields}
-        return fields | {
-            "bids": table.values[:, bid],
-            "bundles": np.delete(table.values, bid, axis=1),
-            "resources": table.columns[:bid] + table.columns[bid + 1 :],
-        }
+        from fisher_gym.problems.stock.tables import order_fields
+
+        return order_fields(source)
 
     def to_dict(self) -> Fields:
         return super().to_dict() | {"bundles": self.bundles[:, 0].tolist()}

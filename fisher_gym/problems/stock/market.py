@@ -1,20 +1,13 @@
-"""The arrivals and the stock of a market, and the table that holds them."""
+"""The arrivals and the stock of a market."""
 
-import dataclasses
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from fisher_gym.core.arrays import Floats, Ints
 from fisher_gym.fisher.validation import checked_amounts, checked_counts, checked_probabilities
 from fisher_gym.problems.deck import Deck
-from fisher_gym.problems.instance import Fields, Instance
-
-if TYPE_CHECKING:
-    from fisher_gym.core.tables import Table
-
-_WEIGHTS = {"count": "counts", "counts": "counts"}
-_WEIGHTS |= {"probability": "probabilities", "probabilities": "probabilities"}
+from fisher_gym.problems.instance import Instance, check_listed
 
 
 class StockMarket(Instance):
@@ -59,28 +52,5 @@ class StockMarket(Instance):
 
     def amounts(self, name: str, value: Any) -> Floats:
         """Return a positive number for each resource."""
+        check_listed(name, value)
         return checked_amounts(name, value, len(self.resources), "resource", self.resources).copy()
-
-
-def read_rows(source: Any, noun: str, numeric: list[str], *named: str) -> "tuple[Table, Fields]":
-    """Return a table of arrivals, and as fields its weights and its rows with the `named` ids."""
-    from fisher_gym.fisher.market_table import check_lookalikes
-    from fisher_gym.problems.tables import read_named
-
-    table = read_named(source, noun, [*numeric, *_WEIGHTS])
-    table.require(table.values >= 0, "Values and amounts must be 0 or more.")
-    headings = [name.casefold() for name in table.columns]
-    columns = [j for j, name in enumerate(headings) if name not in _WEIGHTS]
-    if not columns:
-        raise ValueError(f"{table.place()} has only weights. Add columns of values.")
-    ids = [name.casefold() for name in table.rows or ()]
-    special = {name: ids.index(name) for name in named if name in ids}
-    rows = np.delete(np.arange(len(table.values)), list(special.values()))
-    if not len(rows):
-        raise ValueError(f"{table.place()} has no row that can arrive. Add some.")
-    fields = {name: table.values[i, columns] for name, i in special.items()}
-    fields |= {_WEIGHTS[h]: table.values[rows, j] for j, h in enumerate(headings) if h in _WEIGHTS}
-    others = table.rows and ["" if name in special else name for name in ids]
-    check_lookalikes(dataclasses.replace(table, rows=others), columns)
-    kept = [table.columns[j] for j in columns]
-    return dataclasses.replace(table, columns=kept, values=table.values[rows][:, columns]), fields
