@@ -133,7 +133,11 @@ def _read_manifest(folder: Path) -> _Manifest:
         fields = json.loads(path.read_bytes())
     except (ValueError, RecursionError) as error:
         raise ValueError(f"{path} is damaged: {error}. {_REMEDY}") from None
-    if isinstance(fields, dict) and fields.get("format", FORMAT) != FORMAT:
+    if (
+        isinstance(fields, dict)
+        and type(fields.get("format")) is int
+        and fields["format"] != FORMAT
+    ):
         raise ValueError(
             f"{path} has format {fields['format']!r}, and this fisher-gym reads {FORMAT}. "
             "Upgrade fisher-gym."
