@@ -24,7 +24,10 @@ class FunctionPolicy(Policy):
         seen = self._scaling.observe(observation) if self._scaling else observation
         actions = np.empty((len(seen), *self._shape))
         for i, row in enumerate(seen):
-            actions[i] = checked_actions(self._function(row), self._shape)
+            action = self._function(row)
+            if self._shape == (1,) and np.isscalar(action):
+                action = [action]
+            actions[i] = checked_actions(action, self._shape)
         return self._scaling.act(actions, observation) if self._scaling else actions
 
 

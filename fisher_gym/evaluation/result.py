@@ -18,7 +18,7 @@ from fisher_gym.core.problem import Problem
 from fisher_gym.core.words import counted, spaced, step_noun
 from fisher_gym.evaluation.caveats import caveats, settings, suite_horizon
 from fisher_gym.evaluation.contestants import Contestant
-from fisher_gym.evaluation.display import Displayed, plus_minus
+from fisher_gym.evaluation.display import Displayed
 from fisher_gym.evaluation.intervals import Estimate, mean_interval
 from fisher_gym.evaluation.rollout import Episodes
 from fisher_gym.evaluation.scoring import Scores
@@ -179,9 +179,10 @@ class Comparison(Result):
         cells = {"policy": list(table["policy"] + seeds)}
         for name in (first, *rest):
             cells[spaced(name)] = [self.scores[label].cell(name) for label in self.ranking]
-        behind = table[["behind", "behind_low", "behind_high"]].to_numpy()[1:]
+        best, *others = self.ranking
+        behind = [self.scores[label].text(self.difference(label, best)) for label in others]
         summary = pd.DataFrame(cells, self.ranking)
-        summary.insert(2, "behind best", ["", *(plus_minus(*row) for row in behind)])
+        summary.insert(2, "behind best", ["", *behind])
         return [summary]
 
     def caveats(self) -> list[str]:

@@ -69,7 +69,12 @@ class Scores:
         episodes = self.shape[1]
         if name in self.sums and self.unseen and episodes > 1 and not self._amounts(name).any():
             return f"none seen in {episodes:,}"
-        return plus_minus(*self.estimate(name))
+        return self.text(self.estimate(name))
+
+    def text(self, estimate: Estimate) -> str:
+        """Return a score or a difference as text: 0, if it is only the return's rounding."""
+        rounding = 1e-12 * np.abs(self.values.get("return", 0.0)).mean()
+        return "0" if np.nanmax(np.abs(estimate)) <= rounding else plus_minus(*estimate)
 
     def _amounts(self, name: str) -> Floats:
         """Return each episode's norm, leaving out overuse that is only rounding."""

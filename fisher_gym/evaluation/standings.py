@@ -146,7 +146,7 @@ class Standings(Result):
         """Return a policy's ranking score on a market, as text."""
         if (policy, market) in self.skipped:
             return "n/a"
-        return plus_minus(*self.comparisons[market].scores[policy].estimate(self.problem.rank_by))
+        return self.comparisons[market].scores[policy].cell(self.problem.rank_by)
 
     def notes(self) -> list[str]:
         by, reference = spaced(self.problem.rank_by), self.problem.default_policies[0]

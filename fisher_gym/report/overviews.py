@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from fisher_gym.core.words import spaced
-from fisher_gym.evaluation.display import pages, plus_minus
+from fisher_gym.evaluation.display import pages
 from fisher_gym.evaluation.growth import Growth
 from fisher_gym.evaluation.standings import BLOCKS, Standings
 from fisher_gym.report import figures
@@ -74,7 +74,7 @@ def _behind(result: Standings, labels: list[str]) -> Section:
         cells = dict.fromkeys(labels, "n/a") | {part.ranking[0]: "best"}
         for label in part.ranking[1:]:
             behind = part.difference(label, part.ranking[0])
-            cells[label] = plus_minus(*behind)
+            cells[label] = part.scores[label].text(behind)
             if behind.low <= 0:
                 faint.add((i, labels.index(label) + 1))
         rows.append([name, *cells.values()])

@@ -6,7 +6,6 @@ from typing import Any
 import pandas as pd
 
 from fisher_gym.core.words import spaced
-from fisher_gym.evaluation.display import plus_minus
 from fisher_gym.evaluation.intervals import mean_interval
 from fisher_gym.evaluation.result import Comparison
 from fisher_gym.evaluation.sweeps import scored
@@ -77,7 +76,7 @@ def _tuning(parts: Mapping[str, Comparison], lineup: Lineup) -> Iterator[Section
 def _gain(result: Comparison, label: str, lineup: Lineup) -> dict[str, str]:
     """Return a tuned row beside its default, which is played now if the run left it out."""
     by = result.problem.rank_by
-    cells = {"default": "", "tuned": plus_minus(*result.scores[label].estimate(by)), "gain": ""}
+    cells = {"default": "", "tuned": result.scores[label].cell(by), "gain": ""}
     if label in lineup.families:
         group = next(group for group in lineup.groups if label in group)
         if group[0] not in lineup.tuned and group[0] in result.scores:
@@ -86,7 +85,7 @@ def _gain(result: Comparison, label: str, lineup: Lineup) -> dict[str, str]:
             policy = lineup.families[label].make(result.problem)
             default = scored(result, policy, len(result.played))
         gain = mean_interval(default.values[by], result.scores[label].values[by])
-        cells |= {"default": plus_minus(*default.estimate(by)), "gain": plus_minus(*gain)}
+        cells |= {"default": default.cell(by), "gain": default.text(gain)}
     return cells
 
 

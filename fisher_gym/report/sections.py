@@ -68,7 +68,7 @@ def _differences(result: Comparison) -> Section:
         estimates = [result.difference(label, better) for better in ranking[:i]]
         faint |= {(i, j + 1) for j, estimate in enumerate(estimates) if estimate.low <= 0}
         blanks = [""] * (len(ranking) - 1 - i)
-        rows.append([f"{i + 1}. {label}", *(plus_minus(*e) for e in estimates), *blanks])
+        rows.append([f"{i + 1}. {label}", *map(result.scores[label].text, estimates), *blanks])
     cells = pd.DataFrame(
         rows, columns=["policy", *(f"against {j}" for j in range(1, len(ranking)))]
     )

@@ -113,3 +113,10 @@ def test_the_suites_mean_counts_its_own_markets():
 def test_a_slip_is_an_error(line, message):
     with pytest.raises(ValueError, match=message):
         CliRunner().invoke(app, line.split(), catch_exceptions=False)
+
+
+def test_a_bare_price_that_is_exact_shows_no_rounding():
+    market = Market(utilities=[[3.0]], budgets=[0.7])  # so 0.7 is the best price
+    result = compare([lambda observation: 0.7], market=market, n_buyers=37, episodes=3)
+    assert result.scores["<lambda>"].values["regret"].any()
+    assert result.summaries()[0]["regret"].item() == "0"
