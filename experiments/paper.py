@@ -1,5 +1,6 @@
 """Every claim of Jalota and Ye's slides, measured: the tables and figure of docs/paper.md."""
 
+import numpy as np
 import pandas as pd
 import typer
 from matplotlib.figure import Figure
@@ -12,6 +13,9 @@ from fisher_gym.evaluation.display import plus_minus
 from fisher_gym.evaluation.rollout import Episodes, play
 
 ALGORITHM_2 = "dual-gradient:floor=false"
+COLOURS = dict(
+    zip(["static", "adaptive", ALGORITHM_2, "dynamic-saa"], drawing.COLOURS, strict=False)
+)
 
 
 def show(title, rows):
@@ -22,7 +26,7 @@ def show(title, rows):
 
 def cell(result, policy, score):
     """Return a score with its interval, as text."""
-    return plus_minus(*result.scores[policy].estimate(score))
+    return result.scores[policy].cell(score)
 
 
 def growth_row(growth, policy, score):
@@ -48,12 +52,16 @@ def draw(panels, path):
     with drawing.style([]):
         figure = Figure(figsize=(9, 5.4))
         for axes, (growth, score, log) in zip(figure.subplots(2, 3).flat, panels, strict=True):
-            for label, colour in zip(growth.longest.scores, drawing.COLOURS, strict=False):
-                rows = growth.table[growth.table["policy"] == label]
+            for label in growth.longest.scores:
+                rows, colour = growth.table[growth.table["policy"] == label], COLOURS[label]
                 name = {"adaptive": "Algorithm 1", ALGORITHM_2: "Algorithm 2"}.get(label, label)
                 band = rows[f"{score}_low"], rows[f"{score}_high"]
                 axes.plot(rows["n_buyers"], rows[score], "o-", color=colour, label=name)
                 axes.fill_between(rows["n_buyers"], *band, color=colour, alpha=0.2, linewidth=0)
+            if log:  # the guide starts a little above the highest line
+                n = np.array(list(growth.comparisons))
+                start = 1.3 * growth.comparisons[n[0]].table[score].max()
+                axes.plot(n, start * np.sqrt(n / n[0]), ":", color="#666666", label="∝ √n")
             axes.set(title=f"{score} on {growth.problem.market.name}", xlabel="buyers")
             axes.set(xscale="log", yscale="log" if log else "linear")
             axes.set_xticks(list(growth.comparisons), map("{:,}".format, growth.comparisons))
@@ -79,6 +87,8 @@ def main(quick: bool = False, figure: str = "docs/images/paper.png"):
 
     pairs = [(growth, score) for score in ("violation", "regret") for growth in (two, default)]
     show("Algorithm 1", [growth_row(growth, "adaptive", score) for growth, score in pairs])
+    first = scale(["adaptive"], horizons[:3], market="default", episodes=episodes, ties="first")
+    show("Algorithm 1, with ties to the first good", [growth_row(first, "adaptive", "violation")])
 
     longer = [*horizons, 4 * horizons[-1]]
     gradient = {
