@@ -1,6 +1,7 @@
 """`train`: starts or resumes a run of any algorithm on any problem."""
 
 import json
+import logging
 import os
 import shutil
 import tempfile
@@ -121,6 +122,10 @@ def train(
             (folder / PICTURE).unlink(missing_ok=True)
         levels = {entry.label: entry.runs[0] for entry in field}
         Loop(run, learner, validation, folder).finish(levels, progress)
+        if record.steps == 0:
+            logging.getLogger("fisher_gym").warning(
+                "No checkpoint beat the untrained agent, so that is the one kept. Try more steps."
+            )
         return load(folder, problem)
 
 

@@ -56,5 +56,3 @@ def train(
         f"The agent and its learning curve are in {out}. Score it on test buyers by passing that "
         "folder to fisher-gym compare as --policy."
     )
-    if record.steps == 0:
-        print("No checkpoint beat the untrained agent, so that is the one saved. Try more --steps.")

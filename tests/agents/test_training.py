@@ -57,13 +57,15 @@ def test_ppo_beats_pacing_and_the_folder_tells_the_story(tmp_path):
 
 @pytest.mark.usefixtures("no_picture")
 class TestRuns:
-    def test_the_best_checkpoint_is_kept_when_training_ruins_the_policy(self, tmp_path):
+    def test_the_best_checkpoint_is_kept_when_training_ruins_the_policy(self, tmp_path, caplog):
         agent = train(tmp_path, options=TINY | {"learning_rate": 1.0})
         curve = pd.read_csv(tmp_path / "curve.csv")["shortfall"]
         assert curve.iloc[-1] > curve.min()
         again = fisher_gym.compare([tmp_path], n_buyers=10, episodes=8, split="validation")
         assert again.table["shortfall"].item() == pytest.approx(curve.min())
-        assert agent.record.effort["steps"] == 256 > agent.record.steps
+        assert agent.record.effort["steps"] == 256
+        assert agent.record.steps == 0
+        assert "untrained agent" in caplog.text
 
     def test_a_seed_fixes_the_run(self):
         first, again, other = (train(seed=seed).weights["0.weight"] for seed in (1, 1, 2))
