@@ -25,6 +25,15 @@ BASELINES = ["dual-gradient:tuned", "adaptive"]
 Part = StrEnum("Part", ["presets", "elsewhere", "suite", "picture"])
 
 
+def size(episodes, quick):
+    return max(episodes // 50, 4) if quick else episodes
+
+
+def field(names, quick):
+    """Return policies by label. A quick run skips tuning, which is most of the cost."""
+    return {name: name for name in (n.removesuffix(":tuned") if quick else n for n in names)}
+
+
 def seeds(runs, patterns):
     """Return the folders of each method that has been trained."""
     found = {label: sorted(runs.glob(f"{path}/[0-9]*")) for label, path in patterns.items()}
@@ -35,12 +44,12 @@ def by_seed(result, label):
     return result.scores[label].values["shortfall"].mean(axis=1)
 
 
-def presets(runs, markets, size):
+def presets(runs, markets, quick):
     for market in markets:
         paths = {"es": f"es/{market}", "es + values": f"endgame/{market}"}
         trained = seeds(runs, paths | ({"ppo": "ppo"} if market == "default" else {}))
         names = RIVALS + BASELINES + ["optimal"] * (market == "two-goods")
-        result = compare({n: n for n in names} | trained, market=market, episodes=size(1000))
+        result = compare(field(names, quick) | trained, market=market, episodes=size(1000, quick))
         print(result, flush=True)
         print({entry.label: entry.details for entry in result.contestants if entry.details})
         for label, folders in trained.items():
@@ -48,7 +57,7 @@ def presets(runs, markets, size):
             print(label, by_seed(result, label).round(3), effort.round().to_dict())
 
 
-def elsewhere(size):
+def elsewhere(quick):
     default = Market.load("default").to_dict()
     tilted = np.array(default["probabilities"]) * np.repeat([2, 1], [3, 7])
     cases = {f"{n:,} buyers": {"n_buyers": n} for n in (20, 2000, 20_000)}
@@ -59,34 +68,36 @@ def elsewhere(size):
     }.items():
         cases[case] = {"market": default | change, "forecast": "default"}
     for case, keywords in cases.items():
-        episodes = size(min(500, 640_000 // keywords.get("n_buyers", 200)))
-        print(case, compare(RIVALS, episodes=episodes, **keywords), sep="\n", flush=True)
+        episodes = size(min(500, 640_000 // keywords.get("n_buyers", 200)), quick)
+        print(
+            case, compare(field(RIVALS, quick), episodes=episodes, **keywords), sep="\n", flush=True
+        )
 
 
-def over_the_suite(runs, size):
+def over_the_suite(runs, quick):
     trained = seeds(runs, {"short runs": "universal-short"})
-    standings = suite({n: n for n in ("universal", "pacing:tuned")} | trained, episodes=size(200))
+    _, pacing = policies = field(["universal", "pacing:tuned"], quick)
+    standings = suite(policies | trained, episodes=size(200, quick))
     print(standings)
     for label in ["universal", *trained]:
         ratios = pd.DataFrame(
             {
-                market: by_seed(result, label) / by_seed(result, "pacing:tuned")
+                market: by_seed(result, label) / by_seed(result, pacing)
                 for market, result in standings.comparisons.items()
             }
         )
         ratios = ratios.assign(wins=(ratios < 1).sum(axis=1), median=ratios.median(axis=1))
-        print(f"{label}, over pacing:tuned", ratios.T.round(2), sep="\n")
+        print(f"{label}, over {pacing}", ratios.T.round(2), sep="\n")
 
 
-def picture(path, size):
+def picture(path, quick):
     problem = make_problem(market="default")
     s, q, left = problem.constants, problem.expected_prices, np.arange(problem.n, 0, -1)
     figure = Figure(figsize=(10, 3.3), layout="constrained")
     reserve, dearest, paid = figure.subplots(1, 3)
-    for i, entry in enumerate(
-        contestants(["pacing:tuned", "guarded:tuned", "pretrained"], problem)
-    ):
-        steps = play(problem.revealing(), entry.runs[0], Episodes(0, "test", 0, size(500)))
+    policies = field(["pacing:tuned", "guarded:tuned", "pretrained"], quick)
+    for i, entry in enumerate(contestants(policies, problem)):
+        steps = play(problem.revealing(), entry.runs[0], Episodes(0, "test", 0, size(500, quick)))
         stock, frames = zip(
             *((sim.observation[:, :-1].copy(), sim.frame) for sim, _ in steps), strict=True
         )
@@ -118,15 +129,11 @@ def main(
     quick: bool = False,
 ):
     """Print every part, or those that are named."""
-
-    def size(episodes):
-        return max(episodes // 50, 4) if quick else episodes
-
     jobs = {
-        Part.presets: lambda: presets(runs, market or PRESETS, size),
-        Part.elsewhere: lambda: elsewhere(size),
-        Part.suite: lambda: over_the_suite(runs, size),
-        Part.picture: lambda: picture(image, size),
+        Part.presets: lambda: presets(runs, market or PRESETS, quick),
+        Part.elsewhere: lambda: elsewhere(quick),
+        Part.suite: lambda: over_the_suite(runs, quick),
+        Part.picture: lambda: picture(image, quick),
     }
     for name in part or Part:
         jobs[name]()
