@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from fisher_gym.cli.options import numbers
 from fisher_gym.core.registry import FISHER, make_problem
 
 if TYPE_CHECKING:
@@ -37,7 +38,10 @@ def solve(
     ] = None,
     rho: Annotated[float | None, typer.Option(help="The exponent of ces.")] = None,
     out: Annotated[
-        Path | None, typer.Option(metavar="FILE.csv", help="Write who gets what to this file.")
+        Path | None,
+        typer.Option(
+            metavar="FILE.csv", help="Write who gets what to this file. Fisher market only."
+        ),
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
     env: Annotated[
@@ -54,7 +58,7 @@ def solve(
     from fisher_gym.fisher.division import divide
     from fisher_gym.fisher.market import Market
 
-    totals = _totals(capacity)
+    totals = None if capacity is None else numbers("--capacity", capacity)
     if env != FISHER:
         if (utility, rho, out) != (None, None, None):
             raise ValueError(f"--utility, --rho and --out apply only to {FISHER}.")
@@ -103,18 +107,6 @@ def _solve_problem(env: str, given: dict[str, Any], more: list[str], as_json: bo
     for keys in problem.solution_tables:
         console.print(_table({k: solution[k] for k in keys}, _GOODS_SHOWN, "--json lists them all"))
     console.print(f"Optimal value {solution['value']:.12g}.")
-
-
-def _totals(capacity: str | None) -> list[float] | float | None:
-    if capacity is None:
-        return None
-    try:
-        totals = [float(part) for part in capacity.split(",")]
-    except ValueError:
-        raise ValueError(
-            f"--capacity takes numbers separated by commas, such as 3,5,2.5, not {capacity!r}."
-        ) from None
-    return totals if len(totals) > 1 else totals[0]
 
 
 def _check_out(out: Path, source: Path) -> None:
