@@ -39,7 +39,7 @@ class Predictor:
         if policy.knows == "past buyers":
             raise ValueError(
                 f"{type(policy).__name__} needs each buyer revealed, which predict() cannot pass. "
-                "Use compare(), or call start() and price() with the info of reveal_buyer=True."
+                "Use compare(), or call start() and price() with the info of an env that reveals."
             )
         observation = self._checked(given)
         if not np.array_equal(observation, self._last):  # asking twice is not a step

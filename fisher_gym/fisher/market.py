@@ -3,14 +3,13 @@
 import hashlib
 import os
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
 
 from fisher_gym.core.arrays import Floats
-from fisher_gym.core.errors import unknown
+from fisher_gym.core.sources import source_fields
 from fisher_gym.fisher.arrivals import Arrivals, Finite, Independent, Replay, Sampled, Sampler
 from fisher_gym.fisher.labels import with_labels
 from fisher_gym.fisher.utility import exponent
@@ -148,25 +147,9 @@ class Market:
             return source
         if isinstance(source, str) and source in PRESETS:
             return PRESETS[source]()
-        if isinstance(source, Mapping):
-            from fisher_gym.fisher.market_file import checked_fields
+        from fisher_gym.fisher.market_file import checked_fields, read_fields, table_fields
 
-            return cls(**checked_fields(source))
-        if hasattr(source, "columns"):
-            from fisher_gym.fisher.market_table import table_fields
-
-            return cls(**table_fields(source))
-        if not isinstance(source, str | os.PathLike):
-            raise ValueError(
-                "A market is a preset's name, a path, a Market, a DataFrame or a dict, not "
-                f"{type(source).__name__}. For an array, use Market(utilities=...)."
-            )
-        path = Path(source)
-        if not path.suffix and not path.exists():
-            raise ValueError(f"{unknown('market', str(source), PRESETS)} Or give a file's path.")
-        from fisher_gym.fisher.market_file import read_fields
-
-        return cls(**{"name": path.stem, **read_fields(path)})
+        return cls(**source_fields(source, PRESETS, checked_fields, table_fields, read_fields))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the market to a JSON or TOML file, which `load` reads back exactly."""

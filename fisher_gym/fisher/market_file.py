@@ -96,6 +96,13 @@ def checked_fields(mapping: Mapping[str, Any]) -> dict[str, Any]:
     return with_labels(fields)
 
 
+def table_fields(source: Any) -> dict[str, Any]:
+    """Return `Market`'s keyword arguments from a table. Only a table needs pandas imported."""
+    from fisher_gym.fisher import market_table
+
+    return market_table.table_fields(source)
+
+
 def read_fields(
     path: str | os.PathLike[str], check: Callable[[Any], dict[str, Any]] = checked_fields
 ) -> dict[str, Any]:
@@ -103,8 +110,6 @@ def read_fields(
     path = Path(path)
     suffix = path.suffix.lower()
     if suffix not in (".json", ".toml"):
-        from fisher_gym.fisher.market_table import table_fields
-
         return table_fields(path)
     count(f"{path}: the size in bytes", path.stat().st_size, _MAX_BYTES, least=0)
     text = read_text(path).replace("\r\n", "\n").replace("\r", "\n")

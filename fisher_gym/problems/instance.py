@@ -1,20 +1,20 @@
 """The numbers of one market, from a preset, a plain dict, a JSON or TOML file, or a table."""
 
+import functools
 import inspect
-import os
 import re
 import reprlib
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
-from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from fisher_gym.core.arrays import Floats, floats
-from fisher_gym.core.errors import check_keywords, unknown
+from fisher_gym.core.errors import check_keywords
 from fisher_gym.core.limits import check_table_size
+from fisher_gym.core.sources import source_fields
 from fisher_gym.core.streams import uniforms
 
 Fields = dict[str, Any]
@@ -60,23 +60,10 @@ class Instance(ABC):
     def _fields(cls, source: Any) -> Fields:
         if isinstance(source, cls):
             return source.to_dict()
-        if isinstance(source, Mapping):
-            return cls._checked(source)
-        if hasattr(source, "columns"):
-            return cls.table_fields(source)
-        if not isinstance(source, str | os.PathLike):
-            raise ValueError(
-                "A market is a preset's name, a path, a DataFrame or a dict, not "
-                f"{type(source).__name__}."
-            )
-        path = Path(source)
-        if not path.suffix and not path.exists():
-            raise ValueError(f"{unknown('market', str(path), cls.presets)} Or give a file's path.")
-        if path.suffix.lower() not in (".json", ".toml"):
-            return {"name": path.stem, **cls.table_fields(path)}
         from fisher_gym.fisher.market_file import read_fields
 
-        return {"name": path.stem, **read_fields(path, cls._checked)}
+        from_file = functools.partial(read_fields, check=cls._checked)
+        return source_fields(source, cls.presets, cls._checked, cls.table_fields, from_file)
 
     @classmethod
     def _checked(cls, given: Any) -> Fields:

@@ -78,7 +78,7 @@ def test_a_bad_market_names_the_cause(change, cause):
     ("keywords", "cause"),
     [
         ({"market": "defualt"}, "Did you mean 'default'"),
-        ({"market": np.ones((2, 2))}, r"Market\(utilities="),
+        ({"market": np.ones((2, 2))}, "Put an array in a dict"),
         ({"n_buyers": 0}, "n_buyers must be a whole number"),
         ({"n_buyers": 2.5}, "n_buyers must be a whole number"),
         ({"n_buyers": 10**12}, "above the limit"),

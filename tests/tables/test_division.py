@@ -131,7 +131,7 @@ def test_names_stay_text_and_long_tables_are_cut(run):
     ("arguments", "message"),
     [
         ("m.csv --capacity 1,2,3", "3 numbers, but there are 2 goods"),
-        ("m.csv --capacity 1;2", "separated by commas"),
+        ("m.csv --capacity 1;2", "takes numbers"),
         ("m.csv --capacity 1,0", "good 'rice' is 0"),
         ("m.csv --rho 0.5", "only to utility='ces'"),
         ("m.csv --out ./m.csv", "would overwrite"),
