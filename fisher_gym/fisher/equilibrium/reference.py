@@ -84,11 +84,7 @@ def _log_utilities(
     term, wanted = cp.Variable(a.shape), a > 0
     total = cp.sum(cp.multiply(a, term), axis=1)
     if rho > 0:
-        cone = cp.PowCone3D(
-            x[wanted], levels[wanted], term[wanted], np.full(term[wanted].shape, rho)
-        )
+        cone = cp.PowCone3D(x[wanted], levels[wanted], term[wanted], rho)
         return cp.log(level), [cone, total >= level]
-    cone = cp.PowCone3D(
-        term[wanted], x[wanted], levels[wanted], np.full(x[wanted].shape, 1 / (1 - rho))
-    )
+    cone = cp.PowCone3D(term[wanted], x[wanted], levels[wanted], 1 / (1 - rho))
     return cp.log(level), [cone, total <= level]
