@@ -13,7 +13,7 @@ import pandas as pd
 import typer
 from matplotlib.figure import Figure
 
-from fisher_agents import load
+from fisher_agents import load, train
 from fisher_agents.shipped import PRESETS
 from fisher_gym import Market, compare, suite
 from fisher_gym.core.registry import make_problem
@@ -44,12 +44,19 @@ def by_seed(result, label):
     return result.scores[label].values["shortfall"].mean(axis=1)
 
 
+def untrained(market):
+    """Return the policy that the evolution strategy starts from."""
+    still = {"sigma": 1e-6, "learning_rate": 1e-6}
+    return train(market, "es", steps=1, options=still, validation_episodes=16, baselines=[])
+
+
 def presets(runs, markets, quick):
     for market in markets:
         paths = {"es": f"es/{market}", "es + values": f"endgame/{market}"}
         trained = seeds(runs, paths | ({"ppo": "ppo"} if market == "default" else {}))
         names = RIVALS + BASELINES + ["optimal"] * (market == "two-goods")
-        result = compare(field(names, quick) | trained, market=market, episodes=size(1000, quick))
+        rows = field(names, quick) | trained | {"es, untrained": untrained(market)}
+        result = compare(rows, market=market, episodes=size(1000, quick))
         print(result, flush=True)
         print({entry.label: entry.details for entry in result.contestants if entry.details})
         for label, folders in trained.items():

@@ -38,6 +38,7 @@ class Agent(Policy):
         record: How it was trained, if it came from `train` or `load`.
     """
 
+    learned = True
     architecture: ClassVar[str]
     any_market: ClassVar[bool] = False
     record: "Record | None" = None

@@ -63,6 +63,13 @@ class MlpAgent(Agent):
             return low + (np.tanh(x) + 1) / 2 * (high - low)
         return x.clip(self._space.low, self._space.high)
 
+    def caveats(self) -> list[str]:
+        keywords = self.record.keywords if self.record else {}
+        trained = keywords.get("n_buyers", keywords.get("horizon", self.setting.n))
+        if trained == self.setting.n:
+            return []
+        return [f"was trained at a horizon of {trained:,}. Its network can be far worse at others."]
+
     def price(self, observation: Floats, info: Info) -> Floats:
         seen = self._scaling.observe(observation) if self._features else observation
         actions = self.action(seen).astype(float).reshape(len(seen), -1)

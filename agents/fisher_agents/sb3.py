@@ -59,7 +59,12 @@ class Sb3Learner(Learner):
         before = model.num_timesteps
         with _one_thread():
             steps = model.n_envs * (model.n_steps if self.algo in ("ppo", "a2c") else 16)
-            model.learn(steps, log_interval=None, reset_num_timesteps=False)
+            try:
+                model.learn(steps, log_interval=None, reset_num_timesteps=False)
+            except ValueError as error:
+                if not str(error).startswith("Expected parameter"):  # torch's, of a distribution
+                    raise
+                raise ValueError("Training diverged. Lower learning_rate.") from error
         return model.num_timesteps - before
 
     def _staggered_start(self) -> Any:

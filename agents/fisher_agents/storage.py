@@ -69,6 +69,8 @@ def load(folder: str | os.PathLike[str], env: Any = None, transfer: bool = False
     if manifest.architecture not in ARCHITECTURES:
         cause = unknown("architecture", manifest.architecture, ARCHITECTURES)
         raise ValueError(f"{folder} may need a newer fisher-gym. {cause}")
+    if any(manifest.config.get(key, on) != on for key, on in manifest.transforms.items()):
+        raise ValueError(f"{folder} is damaged: its config contradicts its transforms. {_REMEDY}")
     cls: type[Agent] = pkgutil.resolve_name(ARCHITECTURES[manifest.architecture])
     weights = _read_weights(folder / manifest.weights)
     problem = recorded_problem(manifest) if env is None else make_problem(env)
@@ -79,8 +81,9 @@ def load(folder: str | os.PathLike[str], env: Any = None, transfer: bool = False
         name = market.get("name") if isinstance(market, dict) else market
         raise ValueError(
             f"The agent in {folder} was trained on another market ({name!r}), so it does not fit "
-            f"this one ({problem.market.name!r}). Use it with its own market, or train one for "
-            "this. To study transfer, pass fisher_agents.load(folder, env, transfer=True)."
+            f"this one ({problem.market.name!r}): their goods, buyers, supply or utility differ. "
+            "Use it with its own market, or train one for this. To study transfer, pass "
+            "fisher_agents.load(folder, env, transfer=True)."
         )
     try:
         agent = cls(problem, weights, manifest.config)
@@ -127,7 +130,7 @@ def _read_manifest(folder: Path) -> _Manifest:
         raise ValueError(
             f"{folder} is not a saved agent: give the folder, with its {MANIFEST}, that train "
             "wrote. SB3's .zip files run code when loaded, so load those yourself and pass the "
-            "model."
+            "model. The shipped agents are PretrainedAgent(env) and UniversalAgent(env)."
         )
     try:
         fields = json.loads(path.read_bytes())

@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import reprlib
 import shutil
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
@@ -166,9 +167,10 @@ def _same_run(record: Record, env: Any, keywords: dict[str, Any], given: dict[st
     }
     differing += [name for name, value in given.items() if value != before[name]]
     if differing:
+        was = ({"env": record.env} | record.keywords | before).get(differing[0])
         raise ValueError(
-            f"The run to resume had another {differing[0]}. Leave that argument out, or train in "
-            "another folder."
+            f"The run to resume had another {differing[0]}: {reprlib.repr(was)}. "
+            "Leave that argument out, or train in another folder."
         )
     return problem
 

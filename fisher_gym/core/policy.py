@@ -23,12 +23,15 @@ class Policy(ABC):
             the last buyer as well, and `"distribution"` the law of the buyers.
         parameters: The constructor's keywords that `tune` searches, each with the positive range
             that it covers on a log scale.
+        learned: Whether the policy was fitted to its env. `predict` then refuses an episode that
+            starts from another state, where a formula would still hold.
         applies_to: The id of the only env that the policy fits, if there is one.
         setting: The constants that the policy is told.
     """
 
     knows: Knows = "observation"
     parameters: ClassVar[Mapping[str, tuple[float, float]]] = {}
+    learned: ClassVar[bool] = False
     applies_to: ClassVar[str | None] = None
     setting: Any
 
@@ -64,6 +67,10 @@ class Policy(ABC):
     def floats_per_decision(self) -> int:
         """Roughly how many numbers a decision touches. It sets how many episodes tuning plays."""
         return self.floats_per_episode
+
+    def caveats(self) -> list[str]:
+        """Return what a reader of this policy's scores must know, each to follow its label."""
+        return []
 
     def predict(
         self,

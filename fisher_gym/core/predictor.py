@@ -42,6 +42,8 @@ class Predictor:
                 "Use compare(), or call start() and price() with the info of an env that reveals."
             )
         observation = self._checked(given)
+        if policy.learned and (first := observation[:, -1] == 0).any():
+            policy.setting.check_start(observation[first])
         if not np.array_equal(observation, self._last):  # asking twice is not a step
             self._advance(policy, observation)
         actions = self._actions.reshape(-1, *self._action_shape).astype(self._action_space.dtype)

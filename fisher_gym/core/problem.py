@@ -29,6 +29,9 @@ class Setting:
         """Return whether a policy made for this setting can act in the other."""
         return type(self) is type(other) and self.n == other.n
 
+    def check_start(self, observation: Floats) -> None:
+        """Refuse first observations that show the env to be another than this setting's."""
+
     def infer_info(self, before: Floats, action: Floats, after: Floats) -> Info:
         """Return what a policy that knows purchases is told of a step, from observations alone."""
         return {}

@@ -39,7 +39,8 @@ def caveats(parts: "Mapping[Any, Comparison]") -> list[str]:
     places: dict[str, list[str]] = {}
     for place, part in parts.items():
         for contestant in part.contestants:
-            for note in dict.fromkeys(_on_tuning(contestant, part)):
+            own = [f"{contestant.label} {c}" for run in contestant.runs for c in run.caveats()]
+            for note in dict.fromkeys([*own, *_on_tuning(contestant, part)]):
                 where = f"{place:,}" if isinstance(place, int) else place
                 places.setdefault(note, []).append(where)
     several = len(parts) > 1

@@ -68,6 +68,14 @@ class FisherSetting(Setting):
         law = self.distribution
         return np.empty(0) if law is None else law.buyers(np.zeros(1, np.uint64), 0, 256, 256)
 
+    def check_start(self, observation: Floats) -> None:
+        """Refuse an episode that does not start with the capacity `c`."""
+        if not np.allclose(observation[:, :-1], self.c, rtol=1e-5, atol=0):
+            raise ValueError(
+                f"This episode does not start with the capacity {self.c} of the {self.n:,}-buyer "
+                "env that the policy was made for. Make it for this env, as in load(folder, env)."
+            )
+
     def infer_info(self, before: Floats, action: Floats, after: Floats) -> Info:
         """Return the purchase, which is the fall in stock, and the prices."""
         return {"purchase": before[:, :-1] - after[:, :-1], "prices": action}

@@ -140,3 +140,22 @@ def test_saving_replaces_an_agent_only_when_told(folder):
     save(agent, folder, overwrite=True)
     np.testing.assert_equal(load(folder).weights, agent.weights)
     assert len(list(folder.iterdir())) == 2
+
+
+def test_predict_refuses_an_env_that_the_agent_was_not_loaded_for():
+    for keywords in ({"n_buyers": 50}, {"market": "uniform"}):
+        with pytest.raises(ValueError, match="does not start with the capacity"):
+            load(STORED).predict(gym.make(ENV, **keywords).reset()[0])
+
+
+def test_a_comparison_says_when_a_network_meets_another_horizon():
+    for n, noted in ((200, False), (30, True)):
+        result = fisher_gym.compare([STORED], n_buyers=n, episodes=2)
+        assert ("trained at a horizon of 200" in " ".join(result.notes())) == noted
+
+
+def test_a_config_that_contradicts_the_transforms_is_damage(folder):
+    config = json.loads((folder / "agent.json").read_text())["config"]
+    edit(folder, config=config | {"scale_action": False})
+    with pytest.raises(ValueError, match="contradicts"):
+        load(folder)

@@ -27,6 +27,7 @@ class PretrainedAgent(Policy):
         agent: The saved agent that acts, with the `record` of its training.
     """
 
+    learned = True
     applies_to = "FisherMarket-v0"
 
     def __init__(self, env: Any) -> None:
