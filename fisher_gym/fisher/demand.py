@@ -107,35 +107,39 @@ def leontief_demand(rules: Rules, w: float, u: Floats, p: Floats, left: Floats, 
 
 
 @lean_kernel
-def ces_demand(rules: Rules, w: float, u: Floats, p: Floats, left: Floats, x: Floats) -> float:
+def ces_demand(
+    rules: Rules, w: float, u: Floats, p: Floats, left: Floats, x: Floats
+) -> tuple[float, float]:
     """`x_j ∝ (u_j/p_j)^σ` with `σ = 1/(1 − ρ)`, which is 1 for Cobb–Douglas.
 
     Under hard stock, what a sold-out good cannot absorb is spread over the rest in the same way.
-    Returns `log(u_j·x_j^(ρ−1)/p_j)` of the goods that stock does not limit.
+    Returns the best `u_j/p_j` among the goods that stock does not limit, and that good's amount.
     """
     sigma = 1 / (1 - rules.rho)
-    capped, best, scale = True, 0.0, 0.0
-    while capped:
-        best = 0.0
-        for j in range(np.uint64(len(u))):
-            best = max(best, u[j] / p[j] if _open(rules, j, w, p, left, x) else 0.0)
-        if best == 0 or w <= 0:
+    m, capped, best, scale = np.uint64(len(u)), True, 0.0, 0.0
+    while capped and w > 0:
+        best, cost, capped = 0.0, 0.0, False
+        for j in range(m):  # an amount is negative for as long as it is provisional
+            if not rules.hard or _open(rules, j, w, p, left, x):
+                x[j] = 0.0 - u[j] / p[j]
+                best = max(best, -x[j])
+        if best == 0:
             break
-        cost = 0.0
-        for j in range(np.uint64(len(u))):
-            if _open(rules, j, w, p, left, x):
-                share = u[j] / (p[j] * best)  # at most 1, so its power cannot overflow
-                x[j] = -(share if sigma == 1 else math.exp(sigma * math.log(share)))  # provisional
+        for j in range(m):
+            if x[j] < 0:
+                share = -x[j] / best  # at most 1, so its power cannot overflow
+                x[j] = -share if sigma == 1 else -math.exp(sigma * math.log(share))
                 cost -= x[j] * p[j]
-        scale, capped = -w / cost, False
-        for j in range(np.uint64(len(u))):
-            if rules.hard and x[j] < 0 and scale * x[j] >= left[j]:
-                x[j], capped = left[j], True
-                w -= p[j] * left[j]
-        for j in range(np.uint64(len(u))):
+        scale = -w / cost
+        if rules.hard:
+            for j in range(m):
+                if x[j] < 0 and scale * x[j] >= left[j]:
+                    x[j], capped = left[j], True
+                    w -= p[j] * left[j]
+        for j in range(m):
             if x[j] <= 0:
                 x[j] = 0.0 if capped else abs(scale * x[j])
-    return math.log(best) + (rules.rho - 1) * math.log(-scale)
+    return best, -scale
 
 
 @lean_kernel
@@ -156,8 +160,8 @@ def demand(
     elif rules.rho == LEONTIEF:
         leontief_demand(rules, w, u, p, left, x)
     else:
-        margin = ces_demand(rules, w, u, p, left, x)
+        best, amount = ces_demand(rules, w, u, p, left, x)
         if rules.rho != COBB_DOUGLAS and not rules.hard:
             # Every good has the same u·x^(ρ−1)/p, so Σ u·x^ρ is w times it: no more powers.
-            return (math.log(w) + margin) / rules.rho
+            return (math.log(w * best) + (rules.rho - 1) * math.log(amount)) / rules.rho
     return log_utility(rules.rho, u, x)

@@ -19,7 +19,7 @@ from fisher_gym.fisher.utility import log_utility
 
 FLOOR = 0.01  # of the fair share's utility, for a buyer who can leave with nothing
 REWARD, WELFARE, PENALTY, COST, PURCHASE = range(5)  # columns of a frame
-_C, _D, _LAMBDA, _LOW, _HIGH, _NUMBERS = range(6)  # rows of the constants
+_C, _D, _PER_D, _LAMBDA, _LOW, _HIGH, _NUMBERS = range(7)  # rows of the constants
 
 Queue = NDArray[np.int32]
 uint: Any = np.uint64
@@ -34,8 +34,8 @@ def info_fields(m: int, reveal_buyer: bool) -> dict[str, int | None]:
 
 def packed(s: FisherSetting) -> Floats:
     """Return the constants as one array, which Numba types faster than a tuple or a record."""
-    constants = np.zeros((6, max(s.m, 7)))
-    constants[:_NUMBERS, : s.m] = s.c, s.d, s.lam, s.low, s.high
+    constants = np.zeros((_NUMBERS + 1, max(s.m, 7)))
+    constants[:_NUMBERS, : s.m] = s.c, s.d, 1 / s.d, s.lam, s.low, s.high
     constants[_NUMBERS, :7] = s.n, s.mean_budget, *s.rules
     return constants
 
@@ -54,13 +54,14 @@ def linear_step(
     """The paper's market, where a buyer spends the whole budget on one good."""
     if not all_finite(actions, done):
         return REFUSED
+    _reveal(table, queue, state, frame)
     rules, m, x, ended = _rules(constants), uint(actions.shape[1]), uint(PURCHASE), 0
     for row in range(uint(len(state))):
         if done[row]:
             _blank(frame, row)
             continue
         t = int(state[row, m])
-        buyer = uint(queue[uint(t & (len(queue) - 1)), row])
+        buyer = _buyer(queue, t, row)
         w, pick, best, second = table[buyer, 0], uint(0), 0.0, 0.0
         for j in range(m):
             value = table[buyer, j + uint(1)] / _post(constants, state, actions, frame, row, j)
@@ -74,7 +75,7 @@ def linear_step(
         frame[row, x + pick] = amount = w / frame[row, x + m + pick]
         frame[row, PENALTY], frame[row, COST] = _sell(constants, state, frame, row, pick, m)
         frame[row, REWARD], frame[row, WELFARE] = w, table[buyer, pick + uint(1)] * amount
-        ended += _depart(constants, table, buyer, state, done, frame, row, m)
+        ended += _depart(constants, state, done, row, m)
     for row in range(uint(len(state))):  # logarithms overlap in a loop of their own
         if frame[row, REWARD] > 0:
             frame[row, WELFARE] = frame[row, REWARD] * math.log(frame[row, WELFARE])
@@ -96,13 +97,14 @@ def bundle_step(
     """The variations, where a buyer may take several goods, or none."""
     if not all_finite(actions, done):
         return REFUSED
+    _reveal(table, queue, state, frame)
     rules, m, ended = _rules(constants), uint(actions.shape[1]), 0
     for row in range(uint(len(state))):
         if done[row]:
             _blank(frame, row)
             continue
         t = int(state[row, m])
-        buyer = uint(queue[uint(t & (len(queue) - 1)), row])
+        buyer = _buyer(queue, t, row)
         for j in range(m):
             _post(constants, state, actions, frame, row, j)
         w, u = table[buyer, 0], table[buyer, 1:]
@@ -118,7 +120,7 @@ def bundle_step(
             penalty, cost = penalty + charge, cost + increase
         frame[row, PENALTY], frame[row, COST] = penalty, cost
         frame[row, WELFARE], frame[row, REWARD] = w * satisfaction, w * satisfaction - penalty
-        ended += _depart(constants, table, buyer, state, done, frame, row, m)
+        ended += _depart(constants, state, done, row, m)
     return ended
 
 
@@ -152,24 +154,28 @@ def _sell(constants: Floats, state: Floats, frame: Floats, row: Any, j: Any, m: 
     state[row, j] = left = state[row, j] - frame[row, x]
     increase = max(0.0, -left) - frame[row, x + m + m]
     frame[row, x + m + m] = max(0.0, -left)
-    return constants[_LAMBDA, j] * increase, increase / constants[_D, j]
+    return constants[_LAMBDA, j] * increase, increase * constants[_PER_D, j]
 
 
 @lean_kernel
-def _depart(
-    constants: Floats,
-    table: Floats,
-    buyer: Any,
-    state: Floats,
-    done: Bools,
-    frame: Floats,
-    row: Any,
-    m: Any,
-) -> bool:
-    """Reveal the buyer if the frame has room, move the clock, and return whether time is up."""
-    start = uint(PURCHASE) + m + m + m
-    for k in range(start, uint(frame.shape[1])):
-        frame[row, k] = table[buyer, k - start]
+def _depart(constants: Floats, state: Floats, done: Bools, row: Any, m: Any) -> bool:
+    """Move the clock, and return whether time is up."""
     state[row, m] = served = state[row, m] + 1
     done[row] = over = served == constants[_NUMBERS, 0]
     return over
+
+
+@lean_kernel
+def _buyer(queue: Queue, t: int, row: Any) -> Any:
+    return uint(queue[uint(t & (len(queue) - 1)), row])
+
+
+@lean_kernel
+def _reveal(table: Floats, queue: Queue, state: Floats, frame: Floats) -> None:
+    """Write each row's next buyer into the frame, if it has room for one."""
+    m = state.shape[1] - 1
+    start = PURCHASE + 3 * m
+    for row in range(len(state) if start < frame.shape[1] else 0):
+        buyer = _buyer(queue, int(state[row, m]), row)
+        for k in range(m + 1):
+            frame[row, start + k] = table[buyer, k]

@@ -124,7 +124,10 @@ class Sampled(Arrivals):
 
 
 def _quantiles(marginals: Sequence[Any], levels: Floats) -> Floats:
-    return np.stack([f.ppf(q) for f, q in zip(marginals, levels, strict=True)], -1, dtype=float)
+    """Turn levels into values in place, since fresh memory costs more than the arithmetic."""
+    for f, q in zip(marginals, levels, strict=True):
+        q[...] = f.ppf(q)
+    return np.moveaxis(levels, 0, -1)
 
 
 def _positive(name: str, value: Any) -> float:

@@ -58,14 +58,16 @@ class Replay(Finite):
 @kernel
 def _draw(aliases: Floats, keys: Keys, start: int, steps: int, n: int) -> Indices:
     stages, size = len(aliases) - 1, aliases.shape[1]
-    out = np.empty((steps, len(keys)), np.int32)
+    out, draws = np.empty((steps, len(keys)), np.int32), np.empty(len(keys))
     for s in range(steps):
         t = start + s
         position = stages * (min(t / (n - 1), 1.0) if n > 1 else 0.5)
+        for i in range(len(keys)):  # hashes vectorise in a loop of their own
+            draws[i] = uniform(keys[i], t, 0) * size
         for i in range(len(keys)):
             # A blend of two mixes is a coin toss between them.
             mix = min(int(position + uniform(keys[i], t, 1)), stages) if stages else 0
-            x = uniform(keys[i], t, 0) * size
+            x = draws[i]
             k = np.uint32(min(x, size - 1))
             other = np.uint32(aliases[np.uint32(mix), k, 1])
             out[s, i] = k if x - k < aliases[np.uint32(mix), k, 0] else other
