@@ -79,7 +79,8 @@ def scanning(batch):
     """Return work that runs an episode of the batch in JAX, compiled already."""
     import jax
 
-    run, actions, key = jax_episode(batch), jax.numpy.array(prices(batch)), jax.random.key(0)
+    run, actions = jax_episode(batch), jax.numpy.array(prices(batch, 8))
+    key = jax.random.key(0, impl="rbg")  # the quicker of its generators here
 
     def work():
         jax.block_until_ready(run(key, actions))

@@ -109,7 +109,8 @@ class BatchedNumPy:
 def jax_episode(batch, market="default", n_buyers=200):
     """Return `run(key, actions, types)`: a jitted scan of a vmapped step, in gymnax's style.
 
-    It keeps observations and rewards, as a rollout does. XLA drops the `info` that nothing reads.
+    `actions` are used in rotation. Unless `types` are given, to check it, the scan keeps only each
+    step's mean reward, so it writes out no observations and builds no `info`.
     """
     import jax
     import jax.numpy as jnp
@@ -131,13 +132,13 @@ def jax_episode(batch, market="default", n_buyers=200):
     @jax.jit
     def run(key, actions, types=None):
         def advance(state, inputs):
-            key, action, buyer = inputs
+            key, t, buyer = inputs
             if buyer is None:
                 buyer = (jax.random.uniform(key, (batch, 1)) >= cdf).sum(axis=1)
-            state, reward = jax.vmap(step)(state, action, buyer)
-            return state, (state, reward)
+            state, reward = jax.vmap(step)(state, actions[t % len(actions)], buyer)
+            return state, reward.mean() if types is None else (state, reward)
 
         first = jnp.tile(jnp.append(k.c, 0.0), (batch, 1))
-        return jax.lax.scan(advance, first, (jax.random.split(key, k.n), actions, types))[1]
+        return jax.lax.scan(advance, first, (jax.random.split(key, k.n), jnp.arange(k.n), types))[1]
 
     return run

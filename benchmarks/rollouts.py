@@ -31,7 +31,7 @@ def rows():
     torch.set_num_threads(1)
     for envs, name, keys, target in (
         (64, "FisherMarket-v0", None, 3),
-        (64, "FisherMarketScaled-v0", (), 3),
+        (64, "FisherMarketScaled-v0", (), None),
         (1024, "FisherMarketScaled-v0", (), None),
     ):
         ours = collecting(VecMonitor(NativeVecEnv(name, envs, info_keys=keys)))

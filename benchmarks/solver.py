@@ -156,7 +156,8 @@ def rows(table=None):
     many = {"utilities": u, "budgets": w, "supply": c / 1000, "probabilities": np.full(1000, 1e-3)}
     yield against_resolving("`default`", "default", 1000, 1000)
     yield against_resolving("1,000 types", many, 100, 200)
-    yield against_resolving("`default`", "default", 1, None)
+    yield against_resolving("`default`", "default", 1, 1000)
+    yield against_resolving("1,000 types", many, 1, 200)
 
 
 if __name__ == "__main__":

@@ -11,9 +11,7 @@ from pathlib import Path
 from harness import Row, duration, show
 
 COMMAND = str(Path(sys.executable).with_name("fisher-gym"))
-FIRST_STEP = (
-    "import gymnasium; e = gymnasium.make('fisher_gym:FisherMarket-v0'); e.reset(); e.step([1] * 5)"
-)
+FIRST_STEP = "import gymnasium; e = gymnasium.make('fisher_gym:FisherMarket-v0'); e.reset(); e.step([1] * 5); import os; os._exit(0)"  # noqa: E501
 DEMO = "static adaptive resolve dual-gradient pacing pacing:tuned guarded pretrained"
 
 

@@ -128,7 +128,7 @@ def ces_demand(
         for j in range(m):
             if x[j] < 0:
                 share = -x[j] / best  # at most 1, so its power cannot overflow
-                x[j] = -share if sigma == 1 else -math.exp(sigma * math.log(share))
+                x[j] = -share if sigma == 1 or share == 1 else -math.exp(sigma * math.log(share))
                 cost -= x[j] * p[j]
         scale = -w / cost
         if rules.hard:
