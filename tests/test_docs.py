@@ -12,6 +12,7 @@ import pytest
 import fisher_agents
 import fisher_baselines
 import fisher_gym
+from fisher_baselines import bandit, coupon, electricity, online_lp
 from fisher_gym.cli.main import main
 
 ROOT = Path(__file__).parent.parent
@@ -41,7 +42,9 @@ def test_examples_run(page, tmp_path, monkeypatch):
                 assert stopped.value.code == 0, line
 
 
-@pytest.mark.parametrize("package", [fisher_gym, fisher_baselines, fisher_agents])
+@pytest.mark.parametrize(
+    "package", [fisher_gym, fisher_baselines, fisher_agents, bandit, coupon, electricity, online_lp]
+)
 def test_every_public_name_is_in_the_reference(package):
     listed = re.findall(r"^::: (\S+)", (ROOT / "docs" / "reference.md").read_text(), re.MULTILINE)
     for name in package.__all__:

@@ -15,7 +15,10 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        python: ["3.11", "3.13"]
+        include:
+          - { python: "3.11", script: .ci/run }
+          - { python: "3.13", script: .ci/run }
+          - { python: "3.11", script: .ci/oldest }
     env:
       PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu # torch without CUDA
     steps:
@@ -23,4 +26,4 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: ${{ matrix.python }}
-      - run: .ci/run
+      - run: ${{ matrix.script }}

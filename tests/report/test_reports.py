@@ -3,6 +3,7 @@ import json
 import re
 import shutil
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -59,6 +60,14 @@ def untimed(records):
 def assert_repeats(record):
     again = getattr(fisher_gym, record["function"])(**record["arguments"])
     assert untimed(again.records()) == untimed(record["results"])
+
+
+def test_a_stored_version_1_record_repeats():
+    record = json.loads((Path(__file__).parent / "stored" / "run-1.json").read_text())
+    again = fisher_gym.compare(**record["arguments"]).records()
+    for score in ("shortfall", "regret", "violation"):
+        stored = [row[score] for row in record["results"]]
+        assert [row[score] for row in again] == pytest.approx(stored)
 
 
 def test_the_record_lists_the_files_and_repeats_the_run(saved):
