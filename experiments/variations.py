@@ -36,15 +36,15 @@ def variations():
     }
 
 
-def shortfalls(episodes):
+def shortfalls(policies, episodes):
     """Return the shortfall of each policy under each variation, the best in bold."""
     columns = {}
     for name, keywords in variations().items():
-        table = compare(POLICIES, episodes=episodes, **keywords).table
+        table = compare(policies, episodes=episodes, **keywords).table
         ends = table[["shortfall", "shortfall_low", "shortfall_high"]].to_numpy()
         best, *rest = (plus_minus(*row) for row in ends)
         columns[name] = pd.Series([f"**{best}**", *rest], table.index)
-    return pd.DataFrame(columns).loc[list(POLICIES)].rename(index="`{}`".format)
+    return pd.DataFrame(columns).loc[list(policies)].rename(index="`{}`".format)
 
 
 def whole_unit_losses(episodes):
@@ -66,7 +66,8 @@ def whole_unit_losses(episodes):
 def main(quick: bool = False, figure: str = "docs/images/whole-units.png"):
     """Print the two tables of docs/variations.md, and draw its figure."""
     episodes = 20 if quick else 2000
-    print(shortfalls(episodes).to_markdown(), end="\n\n")
+    policies = ["resolve", "pacing"] if quick else POLICIES
+    print(shortfalls(policies, episodes).to_markdown(), end="\n\n")
     losses = whole_unit_losses(episodes)
     print(losses.to_markdown(floatfmt=".4f"))
     if not quick:

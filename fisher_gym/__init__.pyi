@@ -21,3 +21,5 @@ from .fisher.equilibrium import SolverError as SolverError
 from .fisher.equilibrium import solve_equilibrium as solve_equilibrium
 from .fisher.market import Market as Market
 from .fisher.setting import FisherSetting as FisherSetting
+
+__version__: str

@@ -3,9 +3,11 @@
 import io
 import logging
 import sys
+from typing import Annotated
 
 import typer
 
+from fisher_gym import __version__
 from fisher_gym.cli.compare import compare
 from fisher_gym.cli.scale import scale
 from fisher_gym.cli.solve import solve
@@ -20,6 +22,21 @@ app = typer.Typer(
 )
 for command in (compare, scale, suite, solve, train):
     app.command()(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

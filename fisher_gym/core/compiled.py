@@ -9,6 +9,8 @@ from numba.core import event
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+_LOG = logging.getLogger("fisher_gym")
+
 # No `parallel`: its thread pool kills forked workers. Kernels release the GIL instead.
 _OPTIONS: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy"}
 _LEAN: dict[str, Any] = {"_nrt": False, "forceinline": True}
@@ -32,7 +34,7 @@ class _CompileNotice(event.Listener):
     def on_start(self, compiling: event.Event) -> None:
         if not self.said and compiling.data["dispatcher"].py_func.__module__.startswith("fisher_"):
             self.said = True
-            logging.getLogger("fisher_gym").info("Compiling. Later runs load the result from disk.")
+            _LOG.warning("fisher-gym is compiling. Later runs load the result from disk.")
 
     def on_end(self, compiling: event.Event) -> None:
         pass

@@ -27,5 +27,7 @@ def source_fields(
     path = Path(source)
     if not path.suffix and not path.exists():
         raise ValueError(f"{unknown('market', str(source), presets)} Or give a file's path.")
+    if not path.exists():
+        raise FileNotFoundError(f"There is no market file at {path.absolute()}. Check the path.")
     read = from_file if path.suffix.lower() in (".json", ".toml") else from_table
     return {"name": path.stem, **read(path)}

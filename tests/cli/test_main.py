@@ -1,3 +1,4 @@
+import importlib.metadata
 import json
 import sys
 
@@ -35,6 +36,10 @@ def test_json_is_alone_on_standard_output_and_equals_the_python_result(run):
         for score in ("return", "regret", "violation", "shortfall"):
             expected = table.loc[row["policy"], [score, f"{score}_low", f"{score}_high"]]
             assert [row[score], *row[f"{score}_ci"]] == expected.tolist()
+
+
+def test_the_version_is_the_installed_one(run):
+    assert run("--version")[1].out.strip() == importlib.metadata.version("fisher-gym")
 
 
 def test_every_variation_has_an_option(run, tmp_path):
