@@ -9,10 +9,11 @@ import numpy as np
 import pandas as pd
 from harness import duration
 
+import fisher_agents
 import fisher_gym
 
 GOODS = (2, 5, 50, 500)
-BUYERS = (20, 200, 2000, 20_000)
+BUYERS = (20, 2000, 20_000, 200_000)
 POLICIES = (
     "static adaptive resolve dual-gradient mirror pacing dynamic-saa primal guarded universal"
 )
@@ -27,10 +28,10 @@ def market(m, **more):
     return fisher_gym.Market(utilities=u, budgets=w, supply=d, **more)
 
 
-def comparing(policy, utility=None, **keywords):
+def comparing(policy, buyers=None, **keywords):
     """Return a feature that compares one policy over four episodes."""
     return lambda m, n, folder: fisher_gym.compare(
-        [policy], market=market(m, **utility or {}), n_buyers=n, episodes=4, **keywords
+        [policy], market=market(m, **buyers or {}), n_buyers=n, episodes=4, **keywords
     )
 
 
@@ -45,6 +46,20 @@ def rendering(m, n, folder):
         env.step(np.zeros(m))
         if t % (n // 5) == 0:
             env.render()
+
+
+def drifting(m, n, folder):
+    mixes = np.random.default_rng(0).dirichlet(np.ones(100), 2)
+    comparing("pacing", {"probabilities": mixes})(m, n, folder)
+
+
+def acting(m, n, folder):
+    """Time the loading and play of a saved network. Its training is as short as can be."""
+    brief = {"steps": 1, "validation_episodes": 2, "baselines": [], "progress": False}
+    fisher_agents.train(market(m), "a2c", out=folder, n_buyers=20, **brief)
+    start = time.perf_counter()
+    comparing(folder)(m, n, folder)
+    return time.perf_counter() - start
 
 
 def loading(m, n, folder):
@@ -62,6 +77,8 @@ FEATURES = {
     "`resolve`, CES": comparing("resolve", {"utility": "ces", "rho": 0.5}),
     "`pacing`, hard stock": comparing("pacing", stock="hard"),
     "`pacing`, whole units": comparing("pacing", whole_units=True),
+    "`pacing`, drift": drifting,
+    "a saved agent": acting,
     "`pacing:tuned`": comparing("pacing:tuned"),
     "a report": reporting,
     "an episode and five frames": rendering,
