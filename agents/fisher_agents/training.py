@@ -24,11 +24,11 @@ from fisher_agents.validation import SEED, Validation
 from fisher_gym.core.limits import MAX_EPISODES, count, flag, number
 from fisher_gym.core.problem import Problem
 from fisher_gym.core.registry import FISHER, make_problem
+from fisher_gym.core.wrappers import SWITCHES
 from fisher_gym.evaluation.contestants import contestants
 from fisher_gym.evaluation.search import unseen
 
 MAX_HORIZON = 100_000
-_TRANSFORMS = ("scale_action", "scale_observation", "shape_reward")
 
 
 def train(
@@ -80,7 +80,7 @@ def train(
     }
     if validation_episodes is not None:
         validation_episodes = count("validation_episodes", validation_episodes, MAX_EPISODES)
-    asked = {name: flag(name, keywords.pop(name)) for name in _TRANSFORMS if name in keywords}
+    asked = {name: flag(name, keywords.pop(name)) for name in SWITCHES if name in keywords}
     chosen = {
         "algo": None if algo is None else str(algo).lower(),
         "seed": None if seed is None else count("seed", seed, np.inf, least=0),
@@ -141,7 +141,7 @@ def _first_record(problem: Problem, given: dict[str, Any]) -> Record:
     return Record(
         env=problem.env_id,
         keywords=problem.keywords(),
-        transforms={name: given.get(name, True) for name in _TRANSFORMS},
+        transforms={name: given.get(name, True) for name in SWITCHES},
         algorithm=given.get("algo", "ppo"),
         options=given.get("options", {}),
         seeds={"training": given.get("seed", 0), "validation": SEED},

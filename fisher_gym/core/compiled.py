@@ -5,9 +5,12 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import event
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+uint: Any = np.uint64  # an unsigned index spares Numba its check for negative ones
 
 _LOG = logging.getLogger("fisher_gym")
 

@@ -10,7 +10,7 @@ from fisher_gym.core.env import METADATA, ProblemEnv
 from fisher_gym.core.simulator import Simulator, checked_actions
 from fisher_gym.core.vector import ProblemVectorEnv
 
-_SWITCHES = ("scale_action", "scale_observation", "shape_reward")
+SWITCHES = ("scale_action", "scale_observation", "shape_reward")
 
 
 class Transforms:
@@ -66,9 +66,7 @@ class Scaled(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
         shape_reward: bool = True,
     ) -> None:
         switches = (scale_action, scale_observation, shape_reward)
-        gym.utils.RecordConstructorArgs.__init__(
-            self, **dict(zip(_SWITCHES, switches, strict=True))
-        )
+        gym.utils.RecordConstructorArgs.__init__(self, **dict(zip(SWITCHES, switches, strict=True)))
         gym.Wrapper.__init__(self, env)
         self._transforms = Transforms(env.get_wrapper_attr("simulator"), *switches)
         self.action_space = self._transforms.action_space
@@ -130,13 +128,13 @@ class ScaledVector(VectorWrapper):
 
 def scaled_env(**keywords: Any) -> Scaled:
     """Return the plain env under `Scaled`, given the keywords of both."""
-    switches = {name: keywords.pop(name) for name in _SWITCHES if name in keywords}
+    switches = {name: keywords.pop(name) for name in SWITCHES if name in keywords}
     return Scaled(ProblemEnv(**keywords), **switches)
 
 
 def scaled_vector_env(**keywords: Any) -> ScaledVector:
     """Return the plain vector env under `ScaledVector`, given the keywords of both."""
-    switches = {name: keywords.pop(name) for name in _SWITCHES if name in keywords}
+    switches = {name: keywords.pop(name) for name in SWITCHES if name in keywords}
     return ScaledVector(ProblemVectorEnv(**keywords), **switches)
 
 

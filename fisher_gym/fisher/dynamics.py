@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fisher_gym.core.arrays import Bools, Floats, Keys
-from fisher_gym.core.compiled import lean_kernel
+from fisher_gym.core.compiled import lean_kernel, uint
 from fisher_gym.core.simulator import REFUSED, all_finite
 from fisher_gym.fisher.demand import Rules, best_good, demand
 from fisher_gym.fisher.setting import FisherSetting
@@ -22,7 +22,6 @@ REWARD, WELFARE, PENALTY, COST, PURCHASE = range(5)  # columns of a frame
 _C, _D, _PER_D, _LAMBDA, _LOW, _HIGH, _NUMBERS = range(7)  # rows of the constants
 
 Queue = NDArray[np.int32]
-uint: Any = np.uint64
 
 
 def info_fields(m: int, reveal_buyer: bool) -> dict[str, int | None]:
@@ -61,7 +60,7 @@ def linear_step(
             _blank(frame, row)
             continue
         t = int(state[row, m])
-        buyer = _buyer(queue, t, row)
+        buyer = queued_buyer(queue, t, row)
         w, pick, best, second = table[buyer, 0], uint(0), 0.0, 0.0
         for j in range(m):
             value = table[buyer, j + uint(1)] / _post(constants, state, actions, frame, row, j)
@@ -104,7 +103,7 @@ def bundle_step(
             _blank(frame, row)
             continue
         t = int(state[row, m])
-        buyer = _buyer(queue, t, row)
+        buyer = queued_buyer(queue, t, row)
         for j in range(m):
             _post(constants, state, actions, frame, row, j)
         w, u = table[buyer, 0], table[buyer, 1:]
@@ -166,7 +165,8 @@ def _depart(constants: Floats, state: Floats, done: Bools, row: Any, m: Any) -> 
 
 
 @lean_kernel
-def _buyer(queue: Queue, t: int, row: Any) -> Any:
+def queued_buyer(queue: Queue, t: int, row: Any) -> Any:
+    """Return where in the table a row's buyer `t` is."""
     return uint(queue[uint(t & (len(queue) - 1)), row])
 
 
@@ -176,6 +176,6 @@ def _reveal(table: Floats, queue: Queue, state: Floats, frame: Floats) -> None:
     m = state.shape[1] - 1
     start = PURCHASE + 3 * m
     for row in range(len(state) if start < frame.shape[1] else 0):
-        buyer = _buyer(queue, int(state[row, m]), row)
+        buyer = queued_buyer(queue, int(state[row, m]), row)
         for k in range(m + 1):
             frame[row, start + k] = table[buyer, k]

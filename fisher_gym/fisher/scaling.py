@@ -16,11 +16,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fisher_gym.core.arrays import Bools, Floats, Keys
-from fisher_gym.core.compiled import lean_kernel
+from fisher_gym.core.compiled import lean_kernel, uint
 from fisher_gym.core.scaling import Scaling
 from fisher_gym.core.simulator import REFUSED
 from fisher_gym.fisher.demand import Rules, demand
-from fisher_gym.fisher.dynamics import PURCHASE, REWARD, Queue, linear_step, packed, uint
+from fisher_gym.fisher.dynamics import PURCHASE, REWARD, Queue, linear_step, packed, queued_buyer
 from fisher_gym.fisher.utility import LINEAR
 
 if TYPE_CHECKING:
@@ -141,7 +141,7 @@ def _observe(constants: Floats, state: Floats, features: Features) -> bool:
 
 @lean_kernel
 def _last_buyer(queue: Queue, state: Floats, row: Any) -> Any:
-    return uint(queue[uint((int(state[row, -1]) - 1) & (len(queue) - 1)), row])
+    return queued_buyer(queue, int(state[row, -1]) - 1, row)
 
 
 @lean_kernel

@@ -7,11 +7,11 @@ import numpy as np
 
 from fisher_gym.core.alias import alias_table
 from fisher_gym.core.arrays import Floats, Ints, Keys
-from fisher_gym.core.compiled import lean_kernel
+from fisher_gym.core.compiled import lean_kernel, uint
 from fisher_gym.core.errors import unknown
 from fisher_gym.core.limits import MAX_ROWS, MAX_STEPS, count, flag
 from fisher_gym.core.streams import uniform
-from fisher_gym.problems.kernels import signed, uint
+from fisher_gym.problems.kernels import signed
 
 ARRIVALS = ("iid", "random-order")
 _IID, _RANDOM_ORDER, _IN_ORDER, _EVEN = range(4)  # the last is i.i.d. with equal weights

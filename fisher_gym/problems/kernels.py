@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-uint: Any = np.uint64  # an unsigned index spares Numba its check for negative ones
 signed: Any = np.int64
 
 

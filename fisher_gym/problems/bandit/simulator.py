@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fisher_gym.core.arrays import Bools, Floats, Ints, Keys
-from fisher_gym.core.compiled import lean_kernel
+from fisher_gym.core.compiled import lean_kernel, uint
 from fisher_gym.core.simulator import REFUSED, Simulator
 from fisher_gym.core.streams import uniform
-from fisher_gym.problems.kernels import extent, uint
+from fisher_gym.problems.kernels import extent
 
 if TYPE_CHECKING:
     from fisher_gym.problems.bandit.problem import BanditKnapsack

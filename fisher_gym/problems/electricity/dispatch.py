@@ -7,8 +7,7 @@ curves has a row `(a, b, k, s)` for each supplier.
 import numpy as np
 
 from fisher_gym.core.arrays import Floats
-from fisher_gym.core.compiled import lean_kernel
-from fisher_gym.problems.kernels import uint
+from fisher_gym.core.compiled import lean_kernel, uint
 
 
 @lean_kernel

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fisher_gym.core.arrays import Bools, Floats, Ints, Keys
-from fisher_gym.core.compiled import lean_kernel
+from fisher_gym.core.compiled import lean_kernel, uint
 from fisher_gym.core.simulator import REFUSED, Simulator, all_finite
 from fisher_gym.core.streams import uniforms
 from fisher_gym.problems.deck import deal
 from fisher_gym.problems.electricity.dispatch import produced
-from fisher_gym.problems.kernels import extent, uint
+from fisher_gym.problems.kernels import extent
 
 if TYPE_CHECKING:
     from fisher_gym.problems.electricity.problem import Electricity
