@@ -1,15 +1,11 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-SOURCES := $(shell find fisher_gym baselines agents -name '*.py')
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
-
-# Numba's cache misses a change in a callee's file, so any change in the source empties it.
-FRESH := $(VENV)/.fresh
 
 .PHONY: demo test docs bench wheel
 
-demo: $(VENV)/.base $(FRESH)
+demo: $(VENV)/.base
 	@$(BIN)/fisher-gym compare $(addprefix --policy ,static adaptive resolve dual-gradient pacing pacing:tuned guarded pretrained)
 
 test: $(VENV)/.dev
@@ -22,7 +18,7 @@ test: $(VENV)/.dev
 docs: $(VENV)/.dev
 	$(BIN)/mkdocs build --strict --quiet
 
-bench: $(VENV)/.bench $(FRESH)
+bench: $(VENV)/.bench
 	$(BIN)/python benchmarks/run.py $(ONLY)
 
 wheel: $(VENV)/.dev
@@ -39,8 +35,4 @@ $(VENV)/.base: pyproject.toml | $(BIN)/pip
 
 $(VENV)/.dev $(VENV)/.bench: $(VENV)/.%: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) --editable '.[$*]'
-	@touch $@
-
-$(FRESH): $(SOURCES) | $(BIN)/pip
-	@find fisher_gym baselines agents -name '*.nb[ic]' -delete
 	@touch $@
