@@ -7,6 +7,7 @@ from peers import Constants, PlainEnv
 
 import fisher_gym
 
+FIVE = ("static", "adaptive", "resolve", "dual-gradient", "pacing")
 EPISODES = 1000
 
 
@@ -82,7 +83,7 @@ def rows():
     from fisher_gym.evaluation.rollout import Episodes
 
     env, program = PlainEnv(), Program(Constants())
-    result = fisher_gym.compare(episodes=3)
+    result = fisher_gym.compare(FIVE, episodes=3)
     keys = Episodes(0, "test", 0, 3).keys
     buyers = result.problem.arrivals.indices(keys, 0, env.k.n, env.k.n).T
     # cvxpy's prices are too rough to leave buyers tied, so only the last two rules can agree.
@@ -90,7 +91,7 @@ def rows():
     np.testing.assert_allclose(plain_episode(env, program, buyers[0])[3:], ours, rtol=1e-4)
 
     def compared():
-        fisher_gym.compare(episodes=EPISODES).records()
+        fisher_gym.compare(FIVE, episodes=EPISODES).records()
         return EPISODES
 
     def looped():

@@ -47,7 +47,15 @@ class FisherProblem(Problem):
 
     env_id = "FisherMarket-v0"
     horizon_keyword = "n_buyers"
-    default_policies = ("static", "adaptive", "resolve", "dual-gradient", "pacing")
+    default_policies = (
+        "static",
+        "adaptive",
+        "resolve",
+        "dual-gradient",
+        "pacing",
+        "guarded",
+        "universal",
+    )
     rank_by = "shortfall"
     reported = ("shortfall", "regret", "violation")
     told: ClassVar = {

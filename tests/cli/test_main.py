@@ -30,6 +30,8 @@ def test_json_is_alone_on_standard_output_and_equals_the_python_result(run):
         "resolve",
         "dual-gradient",
         "pacing",
+        "guarded",
+        "universal",
     ]
     for row in rows:
         assert (row["n_buyers"], row["episodes"]) == (10, 5)
