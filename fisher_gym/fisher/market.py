@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from fisher_gym.core.arrays import Floats
+from fisher_gym.core.read_only import ReadOnly
 from fisher_gym.core.sources import source_fields
 from fisher_gym.fisher.arrivals import Arrivals, Finite, Independent, Replay, Sampled, Sampler
 from fisher_gym.fisher.labels import with_labels
@@ -21,7 +22,7 @@ from fisher_gym.fisher.validation import (
 )
 
 
-class Market:
+class Market(ReadOnly):
     """Goods and the buyers who come for them.
 
     Args:
@@ -209,17 +210,17 @@ class Market:
     @property
     def budgets(self) -> Floats:
         """Each type's budget."""
-        return _read_only(self._finite().table[:, 0])
+        return self._finite().table[:, 0]
 
     @property
     def utilities(self) -> Floats:
         """Each type's utilities."""
-        return _read_only(self._finite().table[:, 1:])
+        return self._finite().table[:, 1:]
 
     @property
     def probabilities(self) -> Floats:
         """Each type's chance to be the next buyer, averaged over the episode."""
-        return _read_only(self._finite().q)
+        return self._finite().q
 
     def _finite(self) -> Finite:
         if not isinstance(self.arrivals, Finite):
@@ -238,9 +239,3 @@ def _names(kind: str, names: Any) -> tuple[str, ...] | None:
     if isinstance(names, str) or not (names is None or hasattr(names, "__iter__")):
         raise ValueError(f"{kind} must be a list of names, not {names!r}.")
     return None if names is None else tuple(map(str, names))
-
-
-def _read_only(array: Floats) -> Floats:
-    view = array.view()
-    view.flags.writeable = False
-    return view

@@ -98,7 +98,7 @@ class FisherProblem(Problem):
 
     def _constants(self, capacity: Any, rules: Rules) -> FisherSetting:
         n, m, mean_budget = self.n, len(self.names), self.arrivals.mean_budget
-        d, c = self.market.supply, n * self.market.supply
+        d, c = self.market.supply.copy(), n * self.market.supply
         if capacity is not None:
             c = checked_amounts("capacity", capacity, m, "good", self.names).copy()
             d = c / n
@@ -117,7 +117,8 @@ class FisherProblem(Problem):
         setting = copy.deepcopy(self.constants)  # a policy may write into its own arrays
         if knows != "distribution":
             return setting
-        return dataclasses.replace(setting, distribution=(self.forecast or self.market).arrivals)
+        believed = (self.forecast or self.market).arrivals
+        return dataclasses.replace(setting, distribution=copy.copy(believed))
 
     def scaling(self) -> Scaling:
         return self._scaling
@@ -244,4 +245,6 @@ def _recorded(given: Any, market: Market) -> Any:
     """Return a market in JSON's types. Continuous buyers are code, so a fingerprint stands in."""
     if isinstance(given, str) and given in PRESETS and market.utility == "linear":
         return given
-    return market.to_dict() if market.finite else market.fingerprint()
+    if not market.finite:
+        return market.fingerprint()
+    return {key: value for key, value in market.to_dict().items() if key != "buyers"}

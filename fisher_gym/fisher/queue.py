@@ -20,7 +20,8 @@ class BuyerQueue:
         block = min(n, 1024, max(_CACHED_NUMBERS // (batch * width), 4))
         block = arrivals.block or 1 << (block - 1).bit_length()
         if self._shared:
-            self.table, self.index = self._shared.table, np.zeros((block, batch), np.int32)
+            self.table = self._shared.table.copy()  # writable, or the step would compile twice
+            self.index = np.zeros((block, batch), np.int32)
         else:
             self.table = np.ones((block * batch, width))
             self.index = np.arange(block * batch, dtype=np.int32).reshape(block, batch)

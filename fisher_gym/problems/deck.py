@@ -10,6 +10,7 @@ from fisher_gym.core.arrays import Floats, Ints, Keys
 from fisher_gym.core.compiled import lean_kernel, uint
 from fisher_gym.core.errors import unknown
 from fisher_gym.core.limits import MAX_ROWS, MAX_STEPS, count, flag
+from fisher_gym.core.read_only import ReadOnly
 from fisher_gym.core.streams import uniform
 from fisher_gym.problems.kernels import signed
 
@@ -18,7 +19,7 @@ _IID, _RANDOM_ORDER, _IN_ORDER, _EVEN = range(4)  # the last is i.i.d. with equa
 _ROUNDS = 8
 
 
-class Deck:
+class Deck(ReadOnly):
     """The rows of a table, as cards that arrive independently, shuffled or in their order.
 
     Args:
@@ -51,8 +52,8 @@ class Deck:
                 f"horizon is {self.n:,}, but in {way} only {size:,} rows can arrive. Use a "
                 f"shorter one, or {fix}."
             )
-        self.cards = np.ones((size, 2))
-        self.cards[:, 1] = np.repeat(np.arange(len(weights)), weights.astype(np.int64))
+        rows = np.repeat(np.arange(len(weights)), weights.astype(np.int64))
+        self.cards = np.column_stack([np.ones(size), rows])
 
     @property
     def same_rows(self) -> bool:

@@ -14,6 +14,7 @@ import numpy as np
 from fisher_gym.core.arrays import Floats, floats
 from fisher_gym.core.errors import check_keywords
 from fisher_gym.core.limits import check_table_size
+from fisher_gym.core.read_only import ReadOnly
 from fisher_gym.core.sources import source_fields
 from fisher_gym.core.streams import uniforms
 
@@ -21,15 +22,17 @@ Fields = dict[str, Any]
 LARGEST = 1e60  # products and ratios of a few such numbers stay well inside float64
 
 
-class Instance(ABC):
+class Instance(ABC, ReadOnly):
     """A market whose constructor checks its fields, and keeps each under its own name.
 
     Attributes:
         presets: What returns each preset's fields, by name.
+        row_names: The field that names the rows. Records leave it out.
         preset: The preset that this market is, unchanged, if any.
     """
 
     presets: ClassVar[Mapping[str, Callable[[], Fields]]]
+    row_names: ClassVar[str | None] = None
     name: str
     preset: str | None = None
 
@@ -79,7 +82,7 @@ class Instance(ABC):
 
     def recorded(self) -> str | Fields:
         """Return what makes this market again, in JSON's types."""
-        return self.preset or self.to_dict()
+        return self.preset or {k: v for k, v in self.to_dict().items() if k != self.row_names}
 
 
 def checked(name: str, value: Any, shape: tuple[int | None, ...], most: float = LARGEST) -> Floats:

@@ -158,7 +158,7 @@ def test_a_market_survives_json_and_the_recorded_keywords(file, env_id):
     market = make_problem(env_id).market.to_dict()
     problem = make_problem(env_id, market=file(json.dumps(market), "market.json"), horizon=30)
     keywords = json.loads(json.dumps(problem.keywords()))
-    assert keywords["market"] == market
+    assert keywords["market"] == {k: v for k, v in market.items() if k not in ("suppliers", "arms")}
     assert make_problem(env_id, **keywords).keywords() == keywords
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from fisher_gym.core.arrays import Floats, Keys, floats
 from fisher_gym.core.limits import MAX_GOODS, count
+from fisher_gym.core.read_only import ReadOnly
 from fisher_gym.core.streams import uniforms
 from fisher_gym.fisher.arrivals.base import Arrivals, Types, large_sample
 from fisher_gym.fisher.arrivals.marginals import capped_mean, marginal
@@ -67,7 +68,7 @@ class Independent(Arrivals):
         return Types(self.mean_budget * ones, utilities, ones / len(ones))
 
 
-class Sampled(Arrivals):
+class Sampled(Arrivals, ReadOnly):
     """Buyers from `sampler(rng, size)`, which returns budgets and rows of utilities."""
 
     block: int
@@ -94,8 +95,8 @@ class Sampled(Arrivals):
                 f"max_budget, average {w.mean():.4g}. Declare their true mean."
             )
         # The declared mean removes the sample's error in the price level, if the two agree.
-        budgets = w * (self.mean_budget / w.mean() if error <= noise else 1)
-        self._types = Types(budgets, rows[:, 1:].copy(), np.full(size, 1 / size))
+        self._budgets = w * (self.mean_budget / w.mean() if error <= noise else 1)
+        self._utilities = rows[:, 1:].copy()
 
     def buyers(self, keys: Keys, start: int, steps: int, n: int) -> Floats:
         out = np.empty((steps, len(keys), self.m + 1))
@@ -106,7 +107,9 @@ class Sampled(Arrivals):
         return out
 
     def types(self, size: int) -> Types:
-        return self._types.thinned(size)
+        drawn = len(self._budgets)
+        sample = Types(self._budgets, self._utilities, np.full(drawn, 1 / drawn)).thinned(size)
+        return Types(*map(np.copy, sample))
 
     def _sample(self, rng: np.random.Generator, size: int) -> Floats:
         sample = self._sampler(rng, size)

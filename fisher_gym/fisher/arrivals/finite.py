@@ -8,13 +8,14 @@ from numpy.typing import NDArray
 from fisher_gym.core.alias import alias_table
 from fisher_gym.core.arrays import Floats, Ints, Keys
 from fisher_gym.core.compiled import kernel
+from fisher_gym.core.read_only import ReadOnly, read_only
 from fisher_gym.core.streams import uniform
 from fisher_gym.fisher.arrivals.base import Arrivals, Types
 
 Indices = NDArray[np.int32]
 
 
-class Finite(Arrivals):
+class Finite(Arrivals, ReadOnly):
     """Rows of `table`, drawn with probabilities that move linearly through the rows of `mixes`."""
 
     def __init__(self, table: Floats, mixes: Floats) -> None:
@@ -27,7 +28,7 @@ class Finite(Arrivals):
 
     @cached_property
     def _aliases(self) -> Floats:
-        return np.stack([alias_table(q) for q in self._mixes])
+        return read_only(np.stack([alias_table(q.copy()) for q in self._mixes]))
 
     def indices(self, keys: Keys, start: int, steps: int, n: int) -> Indices:
         """Return the row of `table` that arrives, by step and episode."""

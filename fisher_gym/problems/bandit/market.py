@@ -44,6 +44,7 @@ class Arms(Instance):
     """Each arm's chance of paying each party a unit, and of using a unit of each resource."""
 
     presets = {"default": _default, "separated": _separated, "parties": _parties}  # noqa: RUF012
+    row_names = "arms"
 
     def __init__(
         self,

@@ -57,7 +57,7 @@ class BanditKnapsack(SolvableProblem):
         self.names, self._capacity = arms.resources, capacity
         (k, p), m = arms.rewards.shape, len(self.names)
         c = self._stock()
-        self.constants = BanditSetting(n, k, c, arms.weights, objective == "geometric")
+        self.constants = BanditSetting(n, k, c, arms.weights.copy(), objective == "geometric")
         self.fields = {"payoff": p, "consumption": m, "mean_payoff": p, "mean_consumption": m}
         high = np.append(c, np.full(p + k * (1 + p + m) + 1, n))
         self.observation_space = box(0 * high, high)

@@ -26,6 +26,7 @@ class Grid(Instance):
     """
 
     presets = PRESETS
+    row_names = "suppliers"
 
     def __init__(
         self,

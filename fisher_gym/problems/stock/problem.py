@@ -89,7 +89,7 @@ class StockProblem(SolvableProblem):
         return StockSimulator(self, batch, split)
 
     def setting(self, knows: Knows) -> StockSetting:
-        market = self.market if knows == "distribution" else None
+        market = copy.copy(self.market) if knows == "distribution" else None
         return dataclasses.replace(copy.deepcopy(self.constants), distribution=market)
 
     def scaling(self) -> StockScaling:
