@@ -65,7 +65,8 @@ def same_market(problem: Problem, first: Any, second: Any) -> bool:
 
 def _nameless(market: Any) -> Any:
     market = json.loads(json.dumps(market))
-    return market | {"name": None} if isinstance(market, dict) else market
+    names = dict.fromkeys(("name", "buyers", "suppliers", "arms"))
+    return market | names if isinstance(market, dict) else market
 
 
 def _spelled_out(problem: Problem, market: Any) -> Any:
