@@ -10,6 +10,7 @@ import gymnasium as gym
 import numpy as np
 
 from fisher_gym.core.arrays import Floats, Keys
+from fisher_gym.core.jumps import Jumps
 
 if TYPE_CHECKING:
     from fisher_gym.core.scaling import Scaling
@@ -98,6 +99,10 @@ class Problem(ABC):
     @abstractmethod
     def keywords(self) -> dict[str, Any]:
         """Return the keywords that make this problem again, in JSON's types."""
+
+    def jumps(self) -> Jumps | None:
+        """Return how far single arrivals move a score, if a market can make a few of them large."""
+        return None
 
     def notes(self) -> list[str]:
         """Return what a reader must know to trust a comparison on this problem."""

@@ -38,13 +38,11 @@ def caveats(parts: "Mapping[Any, Comparison]") -> list[str]:
     notes = list(dict.fromkeys(note for part in parts.values() for note in part.problem.notes()))
     places: dict[str, list[str]] = {}
     for place, part in parts.items():
-        for contestant in part.contestants:
-            own = [f"{contestant.label} {c}" for run in contestant.runs for c in run.caveats()]
-            for note in dict.fromkeys([*own, *_on_tuning(contestant, part)]):
-                where = f"{place:,}" if isinstance(place, int) else place
-                places.setdefault(note, []).append(where)
-    several = len(parts) > 1
-    return notes + [f"At {', '.join(at)}: " * several + note for note, at in places.items()]
+        for note in dict.fromkeys(_on_comparison(part)):
+            places.setdefault(note, []).append(f"{place:,}" if isinstance(place, int) else place)
+    if len(parts) == 1:
+        return notes + list(places)
+    return notes + [f"At {', '.join(at)}: {note}" for note, at in places.items()]
 
 
 def suite_horizon(problem: Problem) -> list[str]:
@@ -56,6 +54,19 @@ def suite_horizon(problem: Problem) -> list[str]:
         f"The suite plays {name} with {SUITE[name]:,} buyers, not {problem.n:,}. For its figures, "
         f"pass --buyers {SUITE[name]}, or n_buyers={SUITE[name]}."
     ]
+
+
+def _on_comparison(result: "Comparison") -> Iterator[str]:
+    if needed := result.episodes_needed:
+        yield (
+            f"Rare large arrivals weigh so much here that {len(result.played):,} episodes give no "
+            "interval, and the means and the ranking can be far off. An interval needs "
+            f"{needed:,} episodes."
+        )
+    for contestant in result.contestants:
+        for run in contestant.runs:
+            yield from (f"{contestant.label} {caveat}" for caveat in run.caveats())
+        yield from _on_tuning(contestant, result)
 
 
 def _on_tuning(contestant: Contestant, result: "Comparison") -> Iterator[str]:

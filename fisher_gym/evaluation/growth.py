@@ -131,7 +131,7 @@ class Growth(Result):
             "A slope b means that the score grows as n^b over these horizons. A score that is not "
             "clearly above zero has no log, and gets no slope."
         ]
-        if len(self.longest.played) > 1:
+        if any(result.has_intervals for result in self.comparisons.values()):
             notes.append("± is a 95% interval for sampling error, not for a bend in the curve.")
         return notes + self.caveats()
 

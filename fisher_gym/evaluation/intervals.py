@@ -13,11 +13,11 @@ _STEADY = 40  # a mean whose square is this many times its variance is as good a
 
 
 class Estimate(NamedTuple):
-    """A value and its 95% interval, whose ends are NaN if one episode is all there is."""
+    """A value and its 95% interval, whose ends are NaN if the episodes are too few for one."""
 
     value: float
-    low: float
-    high: float
+    low: float = math.nan
+    high: float = math.nan
 
 
 def mean_interval(scores: Floats, baseline: Floats | None = None) -> Estimate:
@@ -30,7 +30,7 @@ def mean_interval(scores: Floats, baseline: Floats | None = None) -> Estimate:
     by_episode = np.sum([side.mean(axis=0) for side in sides], axis=0)
     value = float(by_episode.mean())
     if len(by_episode) < 2:
-        return Estimate(value, math.nan, math.nan)
+        return Estimate(value)
     samples = [by_episode, *(side.mean(axis=1) for side in sides if len(side) > 1)]
     variances = np.array([sample.var(ddof=1) / len(sample) for sample in samples])
     if not variances.any():
@@ -60,7 +60,7 @@ def norm_interval(sums: Floats, sizes: Floats) -> Estimate:
     norms = np.linalg.norm(total / n, axis=2)
     value = float(norms.mean())
     if len(sizes) < 2:
-        return Estimate(value, math.nan, math.nan)
+        return Estimate(value)
     without = np.linalg.norm((total - sums) / (n - sizes)[:, None], axis=2)
     pseudo = norms + (n / sizes - 1) * (norms - without)
     centre, _, high = mean_interval(pseudo)

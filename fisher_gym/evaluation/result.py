@@ -19,7 +19,7 @@ from fisher_gym.core.words import counted, spaced, step_noun
 from fisher_gym.evaluation.caveats import caveats, settings, suite_horizon
 from fisher_gym.evaluation.contestants import Contestant
 from fisher_gym.evaluation.display import Displayed
-from fisher_gym.evaluation.intervals import Estimate, mean_interval
+from fisher_gym.evaluation.intervals import Estimate
 from fisher_gym.evaluation.rollout import Episodes
 from fisher_gym.evaluation.scoring import Scores
 
@@ -69,6 +69,17 @@ class Comparison(Result):
     optimum: Floats
     scores: dict[str, Scores]
     given: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def episodes_needed(self) -> int | None:
+        """How many episodes an interval needs, if rare large arrivals left this run without."""
+        scores = next(iter(self.scores.values()))
+        return scores.needed if scores.too_few else None
+
+    @property
+    def has_intervals(self) -> bool:
+        """Whether there were enough episodes for intervals."""
+        return len(self.played) > 1 and not self.episodes_needed
 
     @cached_property
     def ranking(self) -> list[str]:
@@ -128,7 +139,7 @@ class Comparison(Result):
             raise ValueError(unknown("per-episode score", score, means))
         if ours is theirs:
             return Estimate(0.0, 0.0, 0.0)
-        return mean_interval(ours.values[score].astype(float), theirs.values[score].astype(float))
+        return ours.mean(ours.values[score].astype(float), theirs.values[score].astype(float))
 
     def across_penalties(self, penalties: Iterable[float] | None = None) -> pd.DataFrame:
         """Return each policy's shortfall and rank when the same play is charged other penalties.
@@ -163,6 +174,8 @@ class Comparison(Result):
             record[name] = value
             record[f"{name}_ci"] = [None if math.isnan(end) else end for end in ends]
         record["seconds_per_decision"] = scores.seconds / float(scores.decisions)
+        if self.episodes_needed:
+            record["episodes_needed"] = self.episodes_needed
         return record | contestant.details
 
     def heading(self) -> str:
@@ -189,7 +202,7 @@ class Comparison(Result):
         return super().caveats() + suite_horizon(self.problem)
 
     def notes(self) -> list[str]:
-        interval = " ± is a 95% interval; differences are paired." * (len(self.played) > 1)
+        interval = " ± is a 95% interval; differences are paired." if self.has_intervals else ""
         by = spaced(self.problem.rank_by)
         return [f"Lower {by} is better.{interval}", *self.caveats()]
 

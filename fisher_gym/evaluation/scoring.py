@@ -33,10 +33,12 @@ class Scores:
 
     A score with a column per resource is kept as each episode's norm, and summed by group of
     episodes in `sums`. If no episode has any, `unseen` stands for the norm of one that would.
+    With fewer than `needed` episodes, only a probability has an interval.
     """
 
     shape: tuple[int, int]
     unseen: float = math.nan
+    needed: int = 0
     values: dict[str, Floats] = field(default_factory=dict)
     sums: dict[str, Floats] = field(default_factory=dict)
     seconds: float = 0.0
@@ -55,14 +57,26 @@ class Scores:
                 self.values[name] = np.empty(self.shape, score.dtype)
             self.values[name][run, episodes.start : episodes.stop] = score
 
+    @property
+    def too_few(self) -> bool:
+        """Whether rare large arrivals would make the interval of a mean miss too often."""
+        return 1 < self.shape[1] < self.needed
+
+    def mean(self, values: Floats, baseline: Floats | None = None) -> Estimate:
+        """Return the mean of values on these episodes, or its paired difference from `baseline`."""
+        estimate = mean_interval(values, baseline)
+        return Estimate(estimate.value) if self.too_few else estimate
+
     def estimate(self, name: str) -> Estimate:
         """Return a score and its 95% interval."""
         if name in self.sums:
             sizes = np.bincount(np.arange(self.shape[1]) % GROUPS).astype(float)
             estimate = norm_interval(self.sums[name], sizes)
+            if self.too_few:
+                return Estimate(estimate.value)
             return skewed_interval(estimate, self._amounts(name), self.unseen)
         values = self.values[name]
-        return probability_interval(values) if values.dtype == bool else mean_interval(values)
+        return probability_interval(values) if values.dtype == bool else self.mean(values)
 
     def cell(self, name: str) -> str:
         """Return a score and its interval, as text."""
@@ -87,6 +101,12 @@ def unseen_overuse(problem: Problem) -> float:
         return math.nan
     s = problem.constants
     return 0.0 if s.rules.hard else float(problem.arrivals.max_budget / s.r.min())
+
+
+def episodes_needed(problem: Problem) -> int:
+    """Return the fewest episodes that give an interval, or 0 if no large arrival is rare."""
+    jumps = problem.jumps()
+    return 0 if jumps is None else jumps.episodes_needed()
 
 
 def score_all(
@@ -115,8 +135,10 @@ def score_all(
         )
     )
     optimum = np.concatenate([next(results) for _ in solves])
-    unseen = unseen_overuse(problem)
-    scores = {entry.label: Scores((len(entry.runs), len(episodes)), unseen) for entry in field}
+    unseen, needed = unseen_overuse(problem), episodes_needed(problem)
+    scores = {
+        entry.label: Scores((len(entry.runs), len(episodes)), unseen, needed) for entry in field
+    }
     for outcome, (label, run, _, batch) in zip(results, plays, strict=True):
         best = optimum[batch.start : batch.stop]
         scores[label].add(run, batch, problem.scores(outcome.totals, outcome.observation, best))

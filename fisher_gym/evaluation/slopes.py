@@ -43,6 +43,8 @@ def fitted_slope(by_horizon: Mapping[int, Scores], name: str, rounding: float = 
     terms = zip(weights / means, by_horizon.values(), strict=True)
     centre, low, high = mean_interval(np.sum([a * _shares(s, name) for a, s in terms], axis=0))
     slope = float(weights @ np.log(means))
+    if any(scores.too_few for scores in by_horizon.values()):
+        return Slope(slope)
     return Slope(slope, slope + low - centre, slope + high - centre)
 
 

@@ -92,7 +92,9 @@ class Standings(Result):
             ratios, reference = self._ratios(policy, name), self.reference[name]
             # The reference is measured too, on the same buyers; this is the ratio's first order.
             terms.append(1 - ratios + ratios.mean() * (reference / reference.mean() - 1))
-        return mean_interval(np.mean(terms, axis=0).round(12) + 0.0)  # the reference gets just 0
+        mean = mean_interval(np.mean(terms, axis=0).round(12) + 0.0)  # the reference gets just 0
+        too_few = any(self.comparisons[name].episodes_needed for name in names)
+        return Estimate(mean.value) if too_few else mean
 
     def score_matrix(self, markets: Iterable[str] | None = None) -> dict[str, Floats]:
         """Return rliable's runs × markets matrix of each policy that ran on all these markets.

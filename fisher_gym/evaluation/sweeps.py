@@ -11,10 +11,10 @@ from fisher_gym.core.arrays import Floats
 from fisher_gym.core.limits import number
 from fisher_gym.core.policy import Policy
 from fisher_gym.core.problem import Problem
-from fisher_gym.evaluation.intervals import Estimate, mean_interval
+from fisher_gym.evaluation.intervals import Estimate
 from fisher_gym.evaluation.recipes import Family
 from fisher_gym.evaluation.rollout import Episodes, rollout
-from fisher_gym.evaluation.scoring import Scores, unseen_overuse
+from fisher_gym.evaluation.scoring import Scores, episodes_needed, unseen_overuse
 from fisher_gym.evaluation.search import STEP_WORK, unseen
 from fisher_gym.fisher.problem import FisherProblem
 
@@ -40,9 +40,10 @@ def across_penalties(result: "Comparison", penalties: Iterable[float] | None) ->
         }
         ranking = sorted(result.ranking, key=lambda label: shortfalls[label].mean())
         for rank, label in enumerate(ranking, 1):
-            behind = mean_interval(shortfalls[label], shortfalls[ranking[0]])
+            mean = result.scores[label].mean
+            behind = mean(shortfalls[label], shortfalls[ranking[0]])
             behind = behind if rank > 1 else Estimate(0.0, 0.0, 0.0)
-            rows.append((penalty, label, rank, *mean_interval(shortfalls[label]), *behind))
+            rows.append((penalty, label, rank, *mean(shortfalls[label]), *behind))
     scores = [name + end for name in ("shortfall", "behind") for end in ("", "_low", "_high")]
     return pd.DataFrame(rows, columns=["penalty", "policy", "rank", *scores])
 
@@ -77,7 +78,8 @@ def frontier(result: "Comparison", family: Family) -> list[dict[str, Any]]:
 
 def scored(result: "Comparison", policy: Policy, episodes: int) -> Scores:
     """Return one more policy's scores on a comparison's first episodes."""
-    problem, scores = result.problem, Scores((1, episodes), unseen_overuse(result.problem))
+    problem = result.problem
+    scores = Scores((1, episodes), unseen_overuse(problem), episodes_needed(problem))
     first = Episodes(result.played.seed, result.played.split, 0, episodes)
     for batch in first.batches(problem, policy):
         outcome, best = rollout(problem, policy, batch), result.optimum[batch.start : batch.stop]

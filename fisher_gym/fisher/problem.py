@@ -10,6 +10,7 @@ import numpy as np
 
 from fisher_gym.core.arrays import Floats, Keys
 from fisher_gym.core.errors import unknown
+from fisher_gym.core.jumps import Jumps, demand_jumps
 from fisher_gym.core.limits import MAX_STEPS, count, flag, number
 from fisher_gym.core.problem import Info, Knows, Problem, box
 from fisher_gym.core.scaling import Scaling
@@ -167,6 +168,11 @@ class FisherProblem(Problem):
             "replay": isinstance(self.arrivals, Replay),
             "forecast": self.forecast and _recorded(given["forecast"], self.forecast),
         }
+
+    def jumps(self) -> Jumps | None:
+        if isinstance(self.arrivals, Replay):
+            return None
+        return demand_jumps(*self.arrivals.budget_law(), self.n)
 
     def notes(self) -> list[str]:
         notes, rules = [], self.constants.rules

@@ -6,7 +6,6 @@ from typing import Any
 import pandas as pd
 
 from fisher_gym.core.words import spaced
-from fisher_gym.evaluation.intervals import mean_interval
 from fisher_gym.evaluation.result import Comparison
 from fisher_gym.evaluation.sweeps import scored
 from fisher_gym.report.document import Section, Table
@@ -84,7 +83,7 @@ def _gain(result: Comparison, label: str, lineup: Lineup) -> dict[str, str]:
         else:
             policy = lineup.families[label].make(result.problem)
             default = scored(result, policy, len(result.played))
-        gain = mean_interval(default.values[by], result.scores[label].values[by])
+        gain = default.mean(default.values[by], result.scores[label].values[by])
         cells |= {"default": default.cell(by), "gain": default.text(gain)}
     return cells
 

@@ -62,6 +62,11 @@ class Arrivals(ABC):
     def buyers(self, keys: Keys, start: int, steps: int, n: int) -> Floats:
         """Return buyers by step and episode, from step `start` of episodes of `n` buyers."""
 
+    def budget_law(self) -> tuple[Floats, Floats]:
+        """Return budgets and their probabilities, with the rarest large ones among them."""
+        types = self.types(large_sample(self.m))
+        return types.budgets, types.probabilities
+
     @abstractmethod
     def types(self, size: int) -> Types:
         """Return the distribution, or about `size` fixed types that stand for a continuous one."""

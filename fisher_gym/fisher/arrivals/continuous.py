@@ -17,6 +17,7 @@ from fisher_gym.fisher.validation import checked_amounts, checked_utilities
 Sampler = Callable[[np.random.Generator, int], tuple[Any, Any]]
 
 _TYPES_SEED = 220500825  # fixed, and unrelated to any episode's key
+_ROUNDING = 1e-3  # of a declared mean
 
 
 class Independent(Arrivals):
@@ -48,6 +49,11 @@ class Independent(Arrivals):
         rows = _quantiles(self._marginals, uniforms(keys, start, steps, self.m + 1))
         np.minimum(rows[..., 0], self.max_budget, out=rows[..., 0])
         return rows
+
+    def budget_law(self) -> tuple[Floats, Floats]:
+        above = np.geomspace(1, 1e-12, 2049)  # cells that shrink towards the largest budgets
+        budgets = self._marginals[0].ppf(1 - np.sqrt(above[:-1] * above[1:]))
+        return np.minimum(budgets, self.max_budget), -np.diff(above)
 
     def types(self, size: int) -> Types:
         """Sobol' points of the utilities, in every cyclic shift if the goods are alike.
@@ -89,7 +95,7 @@ class Sampled(Arrivals, ReadOnly):
         w, size = rows[:, 0], len(rows)
         error, noise = abs(w.mean() - self.mean_budget), 4 * w.std() / math.sqrt(size)
         # Leave room for a rare budget that the sample did not meet, and for a rounded mean.
-        if error > 1.25 * noise + 15 * self.max_budget / size + 1e-3 * self.mean_budget:
+        if error > 1.25 * noise + 15 * self.max_budget / size + _ROUNDING * self.mean_budget:
             raise ValueError(
                 f"mean_budget is {self.mean_budget:g}, but the sampler's budgets, capped at "
                 f"max_budget, average {w.mean():.4g}. Declare their true mean."
@@ -110,6 +116,14 @@ class Sampled(Arrivals, ReadOnly):
         drawn = len(self._budgets)
         sample = Types(self._budgets, self._utilities, np.full(drawn, 1 / drawn)).thinned(size)
         return Types(*map(np.copy, sample))
+
+    def budget_law(self) -> tuple[Floats, Floats]:
+        # Money that the declared mean has and the sample lacks may be that of a rare, huge budget.
+        w, missing = self._budgets, self.mean_budget - self._budgets.mean()
+        probabilities = np.full(len(w), 1 / len(w))
+        if missing <= _ROUNDING * self.mean_budget:
+            return w, probabilities
+        return np.append(w, self.max_budget), np.append(probabilities, missing / self.max_budget)
 
     def _sample(self, rng: np.random.Generator, size: int) -> Floats:
         sample = self._sampler(rng, size)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from fisher_gym.core.arrays import Floats, Keys
+from fisher_gym.core.jumps import Jumps, demand_jumps
 from fisher_gym.core.problem import Info, Knows, box
 from fisher_gym.problems.base import PlainSetting, SolvableProblem
 from fisher_gym.problems.deck import Deck
@@ -117,6 +118,14 @@ class Electricity(SolvableProblem):
 
     def keywords(self) -> dict[str, Any]:
         return {"market": self.market.recorded(), **self.deck.keywords()}
+
+    def jumps(self) -> Jumps:
+        # An episode draws one scenario of costs, and each step a period.
+        demand, costs = self.market.demand, self.market.cleared[..., 1].mean(axis=1)
+        kinds = [Jumps(costs, np.full(len(costs), 1 / len(costs)))]
+        if not self.deck.replay:
+            kinds.append(demand_jumps(demand, np.full(len(demand), 1 / len(demand)), self.n))
+        return max(kinds, key=Jumps.episodes_needed)
 
     def notes(self) -> list[str]:
         return [

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from fisher_gym.core.arrays import Floats, Ints, Keys
+from fisher_gym.core.jumps import Jumps
 from fisher_gym.core.limits import flag
 from fisher_gym.core.problem import Info, Knows, box
 from fisher_gym.problems.base import SolvableProblem
@@ -135,6 +136,12 @@ class StockProblem(SolvableProblem):
     def keywords(self) -> dict[str, Any]:
         capacity = None if self._capacity is None else self._capacity.tolist()
         return {"market": self.market.recorded(), "capacity": capacity, **self.deck.keywords()}
+
+    def jumps(self) -> Jumps:
+        # A good policy loses a large value only on about one step, when its stock has run out.
+        weights = self.market.weights
+        possible = weights > 0
+        return Jumps(self.market.values.max(axis=1)[possible], weights[possible] / weights.sum())
 
     def revealing(self) -> Self:
         other = copy.copy(self)
