@@ -47,11 +47,12 @@ def main(
     # The envs run in lockstep, so a rollout must hold whole episodes.
     model = make_model("ppo", env, seed, n_steps=buyers, batch_size=16 * buyers, gae_lambda=0.8)
     model.set_logger(Logger(None, []))
+    actor = model.policy  # Lagrangian changes only rewards, so the network is scored without it
     first_rate, best, least_regret = model.learning_rate, None, np.inf
     for k in range(rounds):
         model.lr_schedule = lambda _, k=k: first_rate * (1 - k / rounds)
         model.learn(2 * 256 * buyers, reset_num_timesteps=False)
-        seen = compare([model], split="validation", episodes=episodes, progress=False, **keywords)
+        seen = compare([actor], split="validation", episodes=episodes, progress=False, **keywords)
         score = seen.table.iloc[0]
         print(f"μ {env.multiplier:.3f}  violation {score.violation:.2f}  regret {score.regret:.2f}")
         # The interval's upper end leaves room for the luck of the validation buyers.
@@ -61,7 +62,7 @@ def main(
     if best is None:
         raise SystemExit(f"No round met a violation of {level:g}. Give more rounds.")
     model.policy.load_state_dict(best)
-    print(compare({"lagrangian": model, "pacing": "pacing"}, episodes=5 * episodes, **keywords))
+    print(compare({"lagrangian": actor, "pacing": "pacing"}, episodes=5 * episodes, **keywords))
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 python examples/ppo.py --market default --buyers 200 --steps 5000000
 """
 
+import functools
 import math
 
 import gymnasium as gym
@@ -119,9 +120,9 @@ def main(market: str = "default", buyers: int = 200, steps: int = 5_000_000, see
     """Train PPO, then score it beside the baselines on buyers that it has not met."""
     torch.set_num_threads(1)  # the networks are too small to gain from more
     agent = train(steps, seed, market=market, n_buyers=buyers)
-    env = gym.make("FisherMarket-v0", market=market, n_buyers=buyers)
-    policies = {"ppo": Pricing(env, agent), "pacing": "pacing", "pacing:tuned": "pacing:tuned"}
-    print(fisher_gym.compare(policies, env=env))
+    ppo = functools.partial(Pricing, agent=agent)
+    policies = {"ppo": ppo, "pacing": "pacing", "pacing:tuned": "pacing:tuned"}
+    print(fisher_gym.compare(policies, market=market, n_buyers=buyers))
 
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ from .evaluation.search import Tuning as Tuning
 from .evaluation.standings import Standings as Standings
 from .evaluation.tour import suite as suite
 from .evaluation.tuning import tune as tune
+from .evaluation.wrapped import Wrapped as Wrapped
 from .fisher.division import Division as Division
 from .fisher.division import divide as divide
 from .fisher.equilibrium import Equilibrium as Equilibrium

@@ -11,7 +11,7 @@ from fisher_gym.core.arrays import Floats
 from fisher_gym.core.errors import unknown
 from fisher_gym.core.limits import flag
 from fisher_gym.core.problem import Info
-from fisher_gym.core.registry import make_problem
+from fisher_gym.core.registry import problem_under
 
 _ACTIVATIONS = {"tanh": lambda x: np.tanh(x, out=x), "relu": lambda x: np.maximum(x, 0, out=x)}
 
@@ -29,7 +29,7 @@ class MlpAgent(Agent):
 
     def __init__(self, env: Any, weights: Arrays, config: Mapping[str, Any]) -> None:
         super().__init__(env, weights, config)
-        problem = make_problem(env)
+        problem = problem_under(env)
         if config["activation"] not in _ACTIVATIONS:
             raise ValueError(unknown("activation", config["activation"], _ACTIVATIONS))
         self._scaling = scaling = problem.scaling()

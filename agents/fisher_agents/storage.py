@@ -20,7 +20,7 @@ from fisher_agents.record import FORMAT, Record
 from fisher_gym.core.errors import unknown
 from fisher_gym.core.files import staged
 from fisher_gym.core.problem import Problem
-from fisher_gym.core.registry import make_problem
+from fisher_gym.core.registry import make_problem, problem_under
 
 MANIFEST = "agent.json"
 _WEIGHTS = "weights-" + "[0-9a-f]" * 16 + ".safetensors"
@@ -73,7 +73,7 @@ def load(folder: str | os.PathLike[str], env: Any = None, transfer: bool = False
         raise ValueError(f"{folder} is damaged: its config contradicts its transforms. {_REMEDY}")
     cls: type[Agent] = pkgutil.resolve_name(ARCHITECTURES[manifest.architecture])
     weights = _read_weights(folder / manifest.weights)
-    problem = recorded_problem(manifest) if env is None else make_problem(env)
+    problem = recorded_problem(manifest) if env is None else problem_under(env)
     if problem.env_id != manifest.env:
         raise ValueError(f"{folder} holds an agent for {manifest.env}, not {problem.env_id}.")
     if not (env is None or transfer or cls.any_market or manifest.trained_on(problem)):

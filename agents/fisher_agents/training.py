@@ -21,6 +21,7 @@ from fisher_agents.loop import BOARD, CHECKPOINT, PICTURE, TABLE, TRAINING, Loop
 from fisher_agents.record import Record, same_market
 from fisher_agents.storage import MANIFEST, load, recorded_problem
 from fisher_agents.validation import SEED, Validation
+from fisher_gym.core.layers import switches
 from fisher_gym.core.limits import MAX_EPISODES, count, flag, number
 from fisher_gym.core.problem import Problem
 from fisher_gym.core.registry import FISHER, make_problem
@@ -87,7 +88,9 @@ def train(
         "options": _in_json(options),
         "validation_episodes": validation_episodes,
     }
-    given: dict[str, Any] = asked | {k: v for k, v in chosen.items() if v is not None}
+    given: dict[str, Any] = (
+        switches(env) | asked | {k: v for k, v in chosen.items() if v is not None}
+    )
     keywords |= {} if market is None else {"market": market}
 
     with ExitStack() as stack, train_extra():

@@ -8,7 +8,7 @@ import numpy as np
 
 from fisher_agents.extra import train_extra
 from fisher_gym.core.arrays import Floats
-from fisher_gym.core.env import make_viewer
+from fisher_gym.core.env import SWITCHES, check_options, make_viewer
 from fisher_gym.core.errors import unknown
 from fisher_gym.core.problem import Problem
 from fisher_gym.core.registry import FISHER, PROBLEMS, make_problem
@@ -53,10 +53,9 @@ class NativeVecEnv(VecEnv):
         scaled = plain != env and plain in PROBLEMS
         self.problem = problem = make_problem(plain if scaled else env, **keywords)
         self.market, self.simulator = problem.market, problem.simulator(num_envs, split)
-        switches = (scale_action, scale_observation, shape_reward)
-        self.transforms = Transforms(
-            self.simulator, *(scaled if s is None else s for s in switches)
-        )
+        on = [scaled if s is None else s for s in (scale_action, scale_observation, shape_reward)]
+        self.switches = dict(zip(SWITCHES, on, strict=True)) if any(on) else {}
+        self.transforms = Transforms(self.simulator, *on)
         for key in info_keys or ():
             if key not in problem.columns:
                 raise ValueError(unknown("info key", key, problem.columns))
@@ -72,6 +71,8 @@ class NativeVecEnv(VecEnv):
 
     def reset(self) -> Any:
         """Start each sub-environment's next episode, or the one that `seed` and options ask for."""
+        for options in self._options:
+            check_options(self.problem, options)
         rows, episodes = np.arange(self.num_envs), list(map(episode_option, self._options))
         self.simulator.seed(rows, self._seeds)
         for episode in set(episodes):

@@ -1,5 +1,7 @@
 """The Gymnasium env: a simulator with one row."""
 
+import functools
+import inspect
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -8,6 +10,7 @@ import numpy as np
 
 from fisher_gym.core.arrays import Floats
 from fisher_gym.core.errors import unknown
+from fisher_gym.core.private import private_copy
 from fisher_gym.core.problem import Problem
 from fisher_gym.core.registry import FISHER, make_problem
 from fisher_gym.core.simulator import Simulator, checked_actions, episode_option
@@ -18,6 +21,7 @@ if TYPE_CHECKING:
 
 Step = Callable[[Simulator, Floats], tuple[Any, float]]
 METADATA: dict[str, Any] = {"render_modes": ["human", "rgb_array", "ansi"], "render_fps": 20}
+SWITCHES = ("scale_action", "scale_observation", "shape_reward")
 
 
 class ProblemEnv(gym.Env[Any, Any]):
@@ -52,6 +56,7 @@ class ProblemEnv(gym.Env[Any, Any]):
         self._numbers = [(name, at) for name, at in columns if isinstance(at, int)]
         self._arrays = [(name, at) for name, at in columns if isinstance(at, slice)]
         self._running = False
+        self._followed: np.random.Generator | None = None
 
     @property
     def market(self) -> Any:
@@ -62,10 +67,14 @@ class ProblemEnv(gym.Env[Any, Any]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Floats, dict[str, Any]]:
         """Start the seed's first episode, the next one, or `options["episode"]`."""
+        check_options(self.problem, options)
         episode, rows = episode_option(options), np.zeros(1, np.int64)
         if seed is not None:
-            super().reset(seed=seed_word(seed))
-            self.simulator.seed(rows, [seed])
+            seed_word(seed)  # refuses a bad one
+            super().reset(seed=int(seed))
+        if self.np_random is not self._followed:
+            self.simulator.seed(rows, [generator_seed(self)])
+            self._followed = self.np_random
         self.simulator.reset(rows, episode)
         self._running = True
         info = self._info(np.zeros(self.problem.frame_width))
@@ -112,6 +121,48 @@ class ProblemEnv(gym.Env[Any, Any]):
         for name, span in self._arrays:
             info[name] = frame[span]
         return info
+
+
+class PrivateEnv(ProblemEnv):
+    """The env that a `Policy` class is made with: training buyers, on a copy of the problem."""
+
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(private_copy(problem))
+
+    def reset(self, *, seed: Any = None, options: Any = None) -> tuple[Floats, dict[str, Any]]:
+        """Start an episode, unless it is the one that the policy will be scored on."""
+        if self._replays:
+            raise ValueError(
+                "Under replay, a policy cannot play its env: the only episode is the one that it "
+                "is scored on. Let it practise on an env of its own, without replay."
+            )
+        return super().reset(seed=seed, options=options)
+
+    @functools.cached_property
+    def _replays(self) -> bool:
+        return bool(self.problem.keywords().get("replay"))
+
+
+def generator_seed(env: Any) -> int:
+    """Return the seed of an env's `np_random`, or one drawn from a generator that a user set."""
+    known = env.np_random_seed >= 0
+    return env.np_random_seed if known else int(env.np_random.integers(1 << 63))
+
+
+def check_options(problem: Problem, options: dict[str, Any] | None) -> None:
+    """Refuse an option of `reset` that names a keyword. Others may be meant for a wrapper."""
+    for name in options or ():
+        if name in _keywords(type(problem)):
+            raise ValueError(
+                f"reset() cannot change {name!r}, which is fixed when the env is made. "
+                f"Make another env, as in gym.make(id, {name}=...)."
+            )
+
+
+@functools.cache
+def _keywords(cls: type[Problem]) -> set[str]:
+    of_envs = ("problem", "split", "render_mode", "num_envs", "info_keys", *SWITCHES)
+    return {*inspect.signature(cls).parameters, *of_envs}
 
 
 def make_viewer(problem: Problem, render_mode: str | None) -> "Viewer | None":

@@ -7,20 +7,23 @@ from typing import Any, ClassVar, get_args
 from fisher_gym.core.arrays import Floats
 from fisher_gym.core.errors import unknown
 from fisher_gym.core.predictor import Predictor
+from fisher_gym.core.private import private_copy
 from fisher_gym.core.problem import Info, Knows
-from fisher_gym.core.registry import make_problem
+from fisher_gym.core.registry import problem_under
 
 
 class Policy(ABC):
     """A rule that sets prices for a batch of episodes at once.
 
     Args:
-        env: An env of any kind, single or vector, whose market the policy will price.
+        env: An env of any kind, single or vector, whose market the policy will price. `compare`
+            and `tune` hand a class a plain env of its own, which draws training buyers.
 
     Attributes:
-        knows: What the policy is handed. Every policy gets the observation and the public
+        knows: What `setting` and `info` hold. Every policy gets the observation and the public
             constants; `"purchases"` adds the last step's prices and purchase, `"past buyers"`
-            the last buyer as well, and `"distribution"` the law of the buyers.
+            the last buyer as well, and `"distribution"` the law of the buyers. It does not
+            limit the constructor's env.
         parameters: The constructor's keywords that `tune` searches, each with the positive range
             that it covers on a log scale.
         learned: Whether the policy was fitted to its env. `predict` then refuses an episode that
@@ -39,7 +42,7 @@ class Policy(ABC):
         if self.knows not in get_args(Knows):
             mistake = unknown("value", self.knows, get_args(Knows))
             raise ValueError(f"{type(self).__name__}.knows: {mistake}")
-        problem = make_problem(env)
+        problem = private_copy(problem_under(env))
         if self.applies_to not in (None, problem.env_id):
             raise ValueError(
                 f"{type(self).__name__} is a policy for {self.applies_to}, not {problem.env_id}."

@@ -1,14 +1,13 @@
 """The problems by env id, and their registration with Gymnasium."""
 
 import pkgutil
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import gymnasium as gym
 
 from fisher_gym.core.errors import UnknownKeywordError, check_keywords, unknown
-
-if TYPE_CHECKING:
-    from fisher_gym.core.problem import Problem
+from fisher_gym.core.layers import DIFFERING, acting_wrappers, attributes
+from fisher_gym.core.problem import Problem
 
 FISHER = "FisherMarket-v0"
 PROBLEMS: dict[str, str] = {}
@@ -32,17 +31,15 @@ def register_problem(env_id: str, entry_point: str) -> None:
         )
 
 
-def problem_class(env_id: str) -> "type[Problem]":
+def problem_class(env_id: str) -> type[Problem]:
     """Return the class of the problem with this env id."""
     if env_id not in PROBLEMS:
         raise ValueError(unknown("env", env_id, PROBLEMS))
     return pkgutil.resolve_name(PROBLEMS[env_id])
 
 
-def make_problem(env: Any = FISHER, /, **keywords: Any) -> "Problem":
-    """Return the problem of an env id and its keywords, or the one under an existing env."""
-    from fisher_gym.core.problem import Problem
-
+def make_problem(env: Any = FISHER, /, **keywords: Any) -> Problem:
+    """Return the problem of an env id and its keywords, or the one that an existing env plays."""
     if isinstance(env, str):
         cls = problem_class(env)
         if env == FISHER and {"utility", "rho"} & set(keywords):
@@ -55,9 +52,25 @@ def make_problem(env: Any = FISHER, /, **keywords: Any) -> "Problem":
         raise ValueError(
             f"An env that exists cannot take {', '.join(keywords)}. Make it with those keywords."
         )
-    problem = getattr(getattr(env, "unwrapped", env), "problem", env)
-    if hasattr(problem, "get_attr"):  # a vector of single envs, Gymnasium's or SB3's
-        problem = problem.get_attr("problem")[0]
-    if not isinstance(problem, Problem):
-        raise ValueError(f"Expected a fisher-gym env, as from gym.make({FISHER!r}), not {env!r}.")
+    problem = problem_under(env)
+    if wrappers := acting_wrappers(env):
+        raise ValueError(
+            f"The env is wrapped in {', '.join(wrappers)}, which would not be applied: training "
+            "and scores use the env itself. Give its id and keywords. To score a model under its "
+            "own wrappers, pass fisher_gym.Wrapped(model, wrap, vec_wrap) as the policy."
+        )
     return problem
+
+
+def problem_under(env: Any) -> Problem:
+    """Return the problem of an env id, or the one under an env, whatever its wrappers."""
+    if isinstance(env, str):
+        return make_problem(env)
+    first, *others = attributes(env, "problem") or [env]
+    if not isinstance(first, Problem):
+        raise ValueError(f"Expected a fisher-gym env, as from gym.make({FISHER!r}), not {env!r}.")
+    if others := [other for other in others if other is not first]:
+        keywords = first.keywords()
+        if any(type(other) is not type(first) or other.keywords() != keywords for other in others):
+            raise ValueError(DIFFERING)
+    return first

@@ -8,8 +8,8 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from fisher_gym.core.arrays import Bools, Floats
-from fisher_gym.core.env import METADATA, make_viewer
+from fisher_gym.core.arrays import Bools, Floats, Ints
+from fisher_gym.core.env import METADATA, check_options, generator_seed, make_viewer
 from fisher_gym.core.problem import Problem
 from fisher_gym.core.registry import FISHER, make_problem
 from fisher_gym.core.simulator import checked_actions, episode_option
@@ -50,6 +50,8 @@ class ProblemVectorEnv(VectorEnv[Floats, Any, Any]):
         ]
         self._masks = np.ones((len(self._columns), self.num_envs), np.bool_)
         self._started = self._ended = False
+        self._followed: np.random.Generator | None = None
+        self._seeds = np.zeros(self.num_envs, object)  # of any length
 
     def reset(
         self,
@@ -58,15 +60,10 @@ class ProblemVectorEnv(VectorEnv[Floats, Any, Any]):
         options: dict[str, Any] | None = None,
     ) -> tuple[Floats, dict[str, Any]]:
         """Reset every sub-environment, or those in `options["reset_mask"]`; `i` gets `seed + i`."""
+        check_options(self.problem, options)
         episode, mask = episode_option(options), self._reset_mask(options)
         rows = np.flatnonzero(mask)
-        if isinstance(seed, Sequence | np.ndarray):
-            if len(seed) != self.num_envs:
-                raise ValueError(f"Give one seed per env ({self.num_envs}), not {len(seed)}.")
-            self.simulator.seed(rows, [seed[row] for row in rows.tolist()])
-        elif seed is not None:
-            super().reset(seed=seed_word(seed))
-            self.simulator.seed(rows, [int(seed) + row for row in rows.tolist()])
+        self._seed(rows, seed)
         self.simulator.reset(rows, episode)
         self._started = True
         return self._results(np.zeros_like(self.simulator.frame), self._masks & mask)
@@ -93,6 +90,29 @@ class ProblemVectorEnv(VectorEnv[Floats, Any, Any]):
         """Close the window, if there is one."""
         if viewer := getattr(self, "_viewer", None):  # __del__ calls this after a failed __init__
             viewer.close()
+
+    def _seed(self, rows: Ints, seed: Any) -> None:
+        """Seed these rows, and keep in `np_random_seed` what `reset` needs to replay every row."""
+        listed = isinstance(seed, Sequence | np.ndarray)
+        if listed and len(seed) != self.num_envs:
+            raise ValueError(f"Give one seed per env ({self.num_envs}), not {len(seed)}.")
+        if not listed and seed is not None:
+            seed_word(seed)  # refuses a bad one
+            super().reset(seed=int(seed))
+        if self.np_random is not self._followed:
+            first = generator_seed(self)
+            self._seed_rows(rows, range(first, first + self.num_envs))
+            self._followed = self.np_random
+        if listed:
+            self._seed_rows(rows, seed)
+        if listed or (seed is not None and len(rows) < self.num_envs):
+            self._np_random_seed = tuple(self._seeds.tolist())  # type: ignore[assignment]
+
+    def _seed_rows(self, rows: Ints, seeds: Any) -> None:
+        given = [row for row in rows.tolist() if seeds[row] is not None]
+        chosen = [seeds[row] for row in given]
+        self.simulator.seed(np.array(given, np.int64), chosen)
+        self._seeds[given] = list(map(int, chosen))
 
     def _reset_mask(self, options: dict[str, Any] | None) -> Bools:
         mask = np.asarray((options or {}).get("reset_mask", self._masks[0]))

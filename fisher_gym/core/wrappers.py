@@ -6,11 +6,9 @@ import gymnasium as gym
 from gymnasium.vector import VectorEnv, VectorWrapper
 from gymnasium.vector.utils import batch_space
 
-from fisher_gym.core.env import METADATA, ProblemEnv
+from fisher_gym.core.env import METADATA, SWITCHES, ProblemEnv
 from fisher_gym.core.simulator import Simulator, checked_actions
 from fisher_gym.core.vector import ProblemVectorEnv
-
-SWITCHES = ("scale_action", "scale_observation", "shape_reward")
 
 
 class Transforms:
@@ -52,7 +50,7 @@ class Scaled(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
     """Shapes a fisher-gym env for neural agents. `info` stays the plain env's.
 
     Args:
-        env: A plain env.
+        env: A plain env. Given a scaled one, these switches replace its own.
         scale_action: Take actions in `[-1, 1]`, which map to log prices.
         scale_observation: Return scale-free features.
         shape_reward: Return rewards with less noise and the same best policy.
@@ -66,7 +64,9 @@ class Scaled(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
         shape_reward: bool = True,
     ) -> None:
         switches = (scale_action, scale_observation, shape_reward)
-        gym.utils.RecordConstructorArgs.__init__(self, **dict(zip(SWITCHES, switches, strict=True)))
+        self.switches = dict(zip(SWITCHES, switches, strict=True))
+        gym.utils.RecordConstructorArgs.__init__(self, **self.switches)
+        env = env.env if isinstance(env, Scaled) else env
         gym.Wrapper.__init__(self, env)
         self._transforms = Transforms(env.get_wrapper_attr("simulator"), *switches)
         self.action_space = self._transforms.action_space
@@ -93,6 +93,15 @@ class Scaled(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
         return transforms.observe(observation[None])[0], float(reward), ended, cut, info
 
 
+class ScaledEnv(Scaled):
+    """The env of a scaled id."""
+
+    @property
+    def spec(self) -> Any:  # type: ignore[override]
+        """The id and its keywords. These imply the wrapper, and `make_vec` refuses a listed one."""
+        return self.env.spec
+
+
 class ScaledVector(VectorWrapper):
     """`Scaled`, for a native vector env."""
 
@@ -107,7 +116,9 @@ class ScaledVector(VectorWrapper):
         if not isinstance(env.unwrapped, ProblemVectorEnv):
             raise ValueError("ScaledVector needs a native vector env. Wrap single envs in Scaled.")
         simulator = env.unwrapped.simulator
-        self._transforms = Transforms(simulator, scale_action, scale_observation, shape_reward)
+        switches = (scale_action, scale_observation, shape_reward)
+        self.switches = dict(zip(SWITCHES, switches, strict=True))
+        self._transforms = Transforms(simulator, *switches)
         self.single_action_space = self._transforms.action_space
         self.single_observation_space = self._transforms.observation_space
         self.action_space = batch_space(self.single_action_space, self.num_envs)
@@ -129,7 +140,7 @@ class ScaledVector(VectorWrapper):
 def scaled_env(**keywords: Any) -> Scaled:
     """Return the plain env under `Scaled`, given the keywords of both."""
     switches = {name: keywords.pop(name) for name in SWITCHES if name in keywords}
-    return Scaled(ProblemEnv(**keywords), **switches)
+    return ScaledEnv(ProblemEnv(**keywords), **switches)
 
 
 def scaled_vector_env(**keywords: Any) -> ScaledVector:

@@ -3,11 +3,13 @@
 from numbers import Integral
 from typing import Any
 
+from fisher_gym.core.layers import switches
 from fisher_gym.core.limits import MAX_EPISODES, count
 from fisher_gym.core.problem import Problem
 from fisher_gym.core.registry import FISHER, make_problem
 from fisher_gym.core.streams import seed_word, split_number
-from fisher_gym.evaluation.contestants import contestants, labelled
+from fisher_gym.evaluation.adapters import FunctionPolicy
+from fisher_gym.evaluation.contestants import Contestant, contestants, labelled
 from fisher_gym.evaluation.result import Comparison
 from fisher_gym.evaluation.rollout import Episodes
 from fisher_gym.evaluation.scoring import score_all
@@ -30,7 +32,8 @@ def compare(
         policies: A list of names, saved agents' folders, `Policy` objects or classes, SB3 models
             and functions; or a dict from label to one of those, or to a list of one method's
             training seeds. By default, the problem's baselines.
-        env: An env id, or an env whose keywords to use.
+        env: An env id, or an env whose keywords to use. Wrappers that would change an episode are
+            refused: give a model's to `Wrapped`.
         episodes: How many episodes each policy plays: 1,000 by default. A replay has only one.
         seed: Episode `i` is what the env gives on `reset(seed=seed, options={"episode": i})`.
         split: The stream of buyers. Keep `"test"` for the figures that you report.
@@ -44,8 +47,23 @@ def compare(
         labelled(policies, problem),
     )
     field = contestants(given, problem)
+    _check_functions(field, env)
     optimum, scores = score_all(problem, field, played, jobs, progress)
     return Comparison(problem, field, played, optimum, scores, given)
+
+
+def _check_functions(field: list[Contestant], env: Any) -> None:
+    """Refuse a bare function beside a scaled env, since it could be written for either form."""
+    scaled = switches(env)
+    if not (scaled.get("scale_action") or scaled.get("scale_observation")):
+        return
+    for contestant in field:
+        if any(isinstance(run, FunctionPolicy) and not run.scaled for run in contestant.runs):
+            raise ValueError(
+                f"The env is scaled, but the function {contestant.label!r} would get plain "
+                "observations and post plain prices. If it is written for the scaled env, pass "
+                "fisher_gym.ScaledPolicy(function). If not, give the plain env."
+            )
 
 
 def checked_episodes(

@@ -9,12 +9,15 @@ from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from typing import Any
 
+from fisher_gym.core.env import PrivateEnv
 from fisher_gym.core.errors import check_keywords, unknown
 from fisher_gym.core.policy import Policy
 from fisher_gym.core.problem import Problem
 from fisher_gym.core.registry import FISHER
-from fisher_gym.evaluation.adapters import FunctionPolicy, ModelPolicy, ScaledPolicy
+from fisher_gym.evaluation.adapters import FunctionPolicy, ScaledPolicy
+from fisher_gym.evaluation.models import ModelPolicy
 from fisher_gym.evaluation.search import Tuning, search
+from fisher_gym.evaluation.wrapped import Wrapped, WrappedPolicy
 
 
 @dataclass
@@ -94,7 +97,7 @@ def make_policy(given: Any, problem: Problem) -> Policy:
     if isinstance(given, Tuning):
         given = given.policy
     if _is_named(given, problem):
-        return policy_factory(given, problem)(problem)
+        return policy_factory(given, problem)(PrivateEnv(problem))
     if isinstance(given, str | os.PathLike):
         if not Path(given).exists():
             known = unknown("policy", str(given), named_policies(problem.env_id))
@@ -109,7 +112,9 @@ def make_policy(given: Any, problem: Problem) -> Policy:
         return given
     maker = given.func if isinstance(given, functools.partial) else given
     if isinstance(maker, type) and issubclass(maker, Policy):
-        return given(problem)
+        return given(PrivateEnv(problem))
+    if isinstance(given, Wrapped):
+        return WrappedPolicy(problem, given)
     if isinstance(given, ScaledPolicy):
         return FunctionPolicy(problem, given.function, scaled=True)
     if hasattr(given, "predict") and hasattr(given, "observation_space"):

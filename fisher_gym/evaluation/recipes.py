@@ -6,6 +6,7 @@ import os
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from fisher_gym.core.env import PrivateEnv
 from fisher_gym.core.policy import Policy
 from fisher_gym.core.problem import Problem
 from fisher_gym.evaluation.contestants import named_policies, policy_factory
@@ -27,7 +28,7 @@ class Family(NamedTuple):
 
     def make(self, problem: Problem, **values: Any) -> Policy:
         """Return the member with these values, and defaults for the rest."""
-        return self.cls(problem, **self.fixed, **values)
+        return self.cls(PrivateEnv(problem), **self.fixed, **values)
 
     def __eq__(self, other: object) -> bool:
         # By their text, since a fixed value can be an array.

@@ -13,6 +13,7 @@ from fisher_gym.core.policy import Policy
 from fisher_gym.core.problem import Info, Problem
 from fisher_gym.core.simulator import Simulator, checked_actions
 from fisher_gym.core.streams import episode_keys, seed_word, split_number
+from fisher_gym.evaluation.wrapped import WrappedPolicy
 
 _MOST_ROWS = 1024
 _FRAME_NUMBERS = 1 << 16  # a step's arrays stay in the processor's cache
@@ -74,6 +75,8 @@ def play(problem: Problem, policy: Policy, episodes: Episodes) -> Iterator[tuple
     shape, running = (len(rows), *problem.action_shape), len(rows)
     info: Info = {}
     policy = copy.copy(policy)  # so that threads, and the user's own loop, keep their memories
+    if isinstance(policy, WrappedPolicy):
+        policy.meet(episodes.split, episodes.seed, episodes.numbers.tolist())
     policy.start(len(rows))
     while running:
         observation = simulator.observation.copy()

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from fisher_gym.core.env import PrivateEnv
 from fisher_gym.core.limits import MAX_EPISODES, count, number
 from fisher_gym.core.policy import Policy
 from fisher_gym.core.problem import Problem
@@ -71,16 +72,16 @@ def search(
     effort = number("effort", effort, 0.01, 1000)
 
     full = unseen(problem)
-    trials, horizon, affordable = _plan(full, factory(full), len(ranges), effort)
+    trials, horizon, affordable = _plan(full, factory(PrivateEnv(full)), len(ranges), effort)
     short = full if horizon == full.n else _remade(full, horizon)
     size = affordable if episodes is None else count("episodes", episodes, MAX_EPISODES)
     played = Episodes(int(seed), "validation", 0, size)
 
     def judge(on: Problem, values: Values) -> float:
-        return mean_return(on, factory(on, **values), played)
+        return mean_return(on, factory(PrivateEnv(on), **values), played)
 
     def cost(values: Values) -> int:
-        return int(factory(full, **values).floats_per_decision)
+        return int(factory(PrivateEnv(full), **values).floats_per_decision)
 
     tried, searched = maximise(functools.partial(judge, short), cost, ranges, trials)
     score, best = max(tried, key=lambda trial: trial[0])
@@ -102,7 +103,7 @@ def search(
         "return": score,
         "default_return": default,
     }
-    return Tuning(label, factory(problem, **best), {**fixed, **best}, spent)
+    return Tuning(label, factory(PrivateEnv(problem), **best), {**fixed, **best}, spent)
 
 
 def _free_ranges(cls: Any, fixed: Values, label: str | None) -> dict[str, tuple[float, float]]:

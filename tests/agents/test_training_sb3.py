@@ -5,7 +5,7 @@ from fisher_agents import load, save
 from fisher_agents.learner import learner_class
 from fisher_agents.record import Record
 from fisher_gym.core.registry import PROBLEMS, make_problem, problem_class
-from fisher_gym.evaluation.adapters import ModelPolicy
+from fisher_gym.evaluation.models import ModelPolicy
 from fisher_gym.evaluation.rollout import Episodes, mean_return
 
 ALGOS = ["ppo", "a2c", "sac", "td3"]

@@ -1,6 +1,7 @@
 """What Gymnasium and SB3 require, of every registered problem."""
 
 import copy
+import functools
 import json
 import pickle
 import subprocess
@@ -12,6 +13,7 @@ import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env, data_equivalence
 
+from fisher_gym import Scaled
 from fisher_gym.core.registry import PROBLEMS, problem_class
 
 PLAIN = list(PROBLEMS)
@@ -156,3 +158,64 @@ def test_the_module_prefix_needs_no_import_and_stepping_loads_nothing_heavy():
     """
     run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     assert run.stdout.strip() == "[]"
+
+
+def episode(env, **how):
+    env.action_space.seed(0)
+    results = [env.reset(**how), env.step(env.action_space.sample())]
+    while not np.any(results[-1][2]):
+        results.append(env.step(env.action_space.sample()))
+    return tuple(results)
+
+
+@pytest.mark.parametrize("env_id", ALL)
+def test_specs_make_the_same_env_again_with_a_switch_off(env_id):
+    keywords = short(env_id) | ({} if env_id in PLAIN else {"shape_reward": False})
+    single, vector = gym.make(env_id, **keywords), gym.make_vec(env_id, 2, **keywords)
+    stored = gym.envs.registration.EnvSpec.from_json(single.spec.to_json())
+    assert data_equivalence(episode(gym.make(stored), seed=1), episode(single, seed=1), True)
+    for again in (gym.make_vec(stored, 2), gym.make_vec(vector.spec)):
+        assert data_equivalence(episode(again, seed=1), episode(vector, seed=1), True)
+
+
+def test_a_spec_that_lists_the_scaling_is_scaled_once():
+    env = gym.make("FisherMarketScaled-v0", n_buyers=12)
+    listed = copy.deepcopy(env.spec)
+    listed.additional_wrappers = Scaled(gym.make("FisherMarket-v0")).spec.additional_wrappers
+    assert data_equivalence(episode(gym.make(listed), seed=1), episode(env, seed=1), True)
+
+
+@pytest.mark.parametrize("env_id", ALL)
+def test_np_random_seed_replays_an_unseeded_env(env_id):
+    for make in (gym.make, functools.partial(gym.make_vec, num_envs=3)):
+        env, twin = (make(env_id, **short(env_id)) for _ in range(2))
+        first = episode(env)
+        assert data_equivalence(first, episode(twin, seed=env.np_random_seed), True)
+        twin.reset(seed=9)
+        env.np_random, twin.np_random = np.random.default_rng(4), np.random.default_rng(4)
+        assert data_equivalence(episode(env), episode(twin), True)
+
+
+def test_np_random_seed_replays_rows_that_were_seeded_apart():
+    env, twin = (gym.make_vec("FisherMarket-v0", 3, n_buyers=12) for _ in range(2))
+    first = episode(env, seed=[7, None, 2**70])
+    assert data_equivalence(first, episode(twin, seed=env.np_random_seed), True)
+    env.reset(seed=1)
+    env.reset(seed=10, options={"reset_mask": np.array([False, True, False])})
+    assert env.np_random_seed == (1, 11, 3)
+
+
+@pytest.mark.parametrize("env_id", ALL)
+def test_an_option_that_names_a_keyword_is_refused_and_others_pass(env_id):
+    from fisher_agents import NativeVecEnv
+
+    def reset_sb3(options):
+        envs.set_options(options)
+        return envs.reset()
+
+    envs = NativeVecEnv(env_id, 2)
+    for reset in (gym.make(env_id).reset, gym.make_vec(env_id, 2).reset, reset_sb3):
+        for name in ("market", "split", "shape_reward", *short(env_id)):
+            with pytest.raises(ValueError, match=f"cannot change '{name}'"):
+                reset(options={name: 1})
+        reset(options={"for_a_wrapper": 1})

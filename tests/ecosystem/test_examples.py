@@ -1,5 +1,6 @@
 """The files in examples/, run as their users run them."""
 
+import functools
 import json
 import os
 import runpy
@@ -20,7 +21,8 @@ ppo = runpy.run_path(str(EXAMPLES / "ppo.py"))
 
 def test_ppo_learns_to_beat_the_rule_that_it_starts_from():
     env = gym.make("FisherMarket-v0", n_buyers=20)
-    trained, untrained = (ppo["Pricing"](env, ppo["train"](k, 0, n_buyers=20)) for k in (3e5, 0))
+    trained = functools.partial(ppo["Pricing"], agent=ppo["train"](3e5, 0, n_buyers=20))
+    untrained = ppo["Pricing"](env, ppo["train"](0, 0, n_buyers=20))
     policies = {"trained": trained, "untrained": untrained, "pacing": "pacing"}
     table = fisher_gym.compare(policies, env=env, episodes=300).table.set_index("policy")
     assert table.shortfall["untrained"] == pytest.approx(table.shortfall["pacing"])

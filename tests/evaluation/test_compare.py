@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 from fisher_baselines import PacingPricing, StaticPricing
-from fisher_gym import Policy, ScaledPolicy, compare
+from fisher_gym import Policy, ScaledPolicy, compare, tune
 from fisher_gym.evaluation.intervals import mean_interval, norm_interval, probability_interval
 
 SMALL = {"n_buyers": 20, "episodes": 30}
@@ -165,3 +165,44 @@ def test_a_policy_made_for_another_market_is_refused():
     ):
         with pytest.raises(ValueError, match="another market"):
             compare([believer], **{"market": "two-goods"} | keywords)
+
+
+@pytest.mark.parametrize("env_id", ["FisherMarket-v0", "OnlineLP-v0"])
+def test_a_class_gets_an_env_whose_changes_reach_nobody_else(env_id):
+    class Meddler(Policy):
+        knows = "distribution"
+        parameters = {"markup": (0.5, 2)}  # noqa: RUF012
+
+        def __init__(self, env, markup=1.0):
+            super().__init__(env)
+            assert env.reset(seed=0)[0] in env.observation_space
+            problem = env.unwrapped.problem
+            problem.constants.c[:] = env.action_space.high[:] = 0
+            for part in (self.setting.distribution, problem.market, problem):
+                vars(part).update(dict.fromkeys(vars(part)))
+
+        def price(self, observation, info):
+            return np.tile(self.setting.r, (len(observation), 1))
+
+    env = gym.make(env_id, **{"n_buyers" if "Fisher" in env_id else "horizon": 10})
+    others = {"resolve": "resolve", "flat": lambda o: np.ones(env.action_space.shape)}
+    alone = compare(others, env=env, episodes=5).episodes
+    tune(Meddler, env, episodes=2, effort=0.01)
+    beside = compare(others | {"meddler": Meddler}, env=env, episodes=5).episodes
+    assert alone.equals(beside[: len(alone)])
+
+
+def test_a_class_is_not_handed_the_buyers_that_it_is_scored_on():
+    def purchases(env):
+        env.reset(seed=0)
+        return [env.step(np.ones(5))[4]["purchase"].tolist() for _ in range(20)]
+
+    class Peek(PacingPricing):
+        def __init__(self, env):
+            super().__init__(env)
+            assert purchases(env) == purchases(gym.make("FisherMarket-v0", n_buyers=20))
+
+    test = gym.make("FisherMarket-v0", n_buyers=20, split="test")
+    compare([Peek], env=test, episodes=1)
+    with pytest.raises(ValueError, match="Under replay, a policy cannot play its env"):
+        compare([Peek], market={"utilities": np.eye(5)}, replay=True)

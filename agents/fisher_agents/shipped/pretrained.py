@@ -11,7 +11,7 @@ from fisher_agents.storage import load
 from fisher_gym.core.arrays import Floats
 from fisher_gym.core.policy import Policy
 from fisher_gym.core.problem import Info
-from fisher_gym.core.registry import make_problem
+from fisher_gym.core.registry import problem_under
 from fisher_gym.fisher.market import Market
 
 
@@ -32,7 +32,7 @@ class PretrainedAgent(Policy):
 
     def __init__(self, env: Any) -> None:
         super().__init__(env)
-        problem = make_problem(env)
+        problem = problem_under(env)
         self.agent = load(FOLDER / _preset(problem), problem, transfer=True)
 
     def start(self, episodes: int) -> None:

@@ -10,7 +10,7 @@ from fisher_agents.agent import Agent
 from fisher_agents.shipped.endgame import LAYERS, EndgameAgent
 from fisher_gym.core.arrays import Floats
 from fisher_gym.core.limits import count
-from fisher_gym.core.registry import make_problem
+from fisher_gym.core.registry import problem_under
 from fisher_gym.evaluation.rollout import Episodes, play
 from fisher_gym.fisher.utility import LINEAR
 
@@ -25,7 +25,7 @@ def fit_endgame(
     Each value network takes `updates` steps on `states` stocks, near those that `agent` meets in
     training episodes.
     """
-    problem: Any = make_problem(env)
+    problem: Any = problem_under(env)
     rules = problem.constants.rules
     if not problem.market.finite or rules.rho != LINEAR or rules.hard or rules.whole:
         raise ValueError("An endgame needs finitely many linear types, and soft, divisible stock.")

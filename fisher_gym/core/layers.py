@@ -1,0 +1,74 @@
+"""What lies around and inside a user's env: Gymnasium's and SB3's wrappers and vector envs."""
+
+import re
+from typing import Any
+
+import gymnasium as gym
+
+# Wrappers go by name, which is all that a worker process can safely send of them.
+_WATCHING = {
+    "Autoreset",
+    "DataCollector",
+    "DictInfoToList",
+    "HumanRendering",
+    "Monitor",
+    "OrderEnforcing",
+    "PassiveEnvChecker",
+    "RecordEpisodeStatistics",
+    "RecordVideo",
+    "RenderCollection",
+    "VecCheckNan",
+    "VecMonitor",
+    "VecVideoRecorder",
+}
+_SCALING = {"Scaled", "ScaledEnv", "ScaledVector"}
+_PLAIN = {"ProblemEnv", "PrivateEnv"}
+DIFFERING = "The sub-environments differ in their market or keywords. Give one env at a time."
+
+
+def layers(env: Any) -> list[Any]:
+    """Return an env and each env that it wraps, outermost first, up to any sub-environments."""
+    if isinstance(env, gym.Wrapper | gym.vector.VectorWrapper):
+        return [env, *layers(env.env)]
+    return [env, *layers(env.venv)] if hasattr(env, "venv") else [env]
+
+
+def attributes(env: Any, name: str) -> list[Any]:
+    """Return an attribute of the outermost layer that has it, or else of each sub-environment."""
+    for layer in layers(env):
+        if name in getattr(layer, "__dict__", ()):
+            return [getattr(layer, name)]
+    return list(layer.get_attr(name)) if hasattr(layer, "get_attr") else []
+
+
+def acting_wrappers(env: Any) -> list[str]:
+    """Return the names of the wrappers that may change an episode, other than our own scaling."""
+    names = _names(env)
+    if names.count("TimeLimit") == 1:
+        horizon = attributes(env, "problem")[0].n
+        if min(attributes(env, "_max_episode_steps")) >= horizon:
+            names.remove("TimeLimit")
+    return [name for name in names if name not in _WATCHING | _SCALING | _PLAIN]
+
+
+def switches(env: Any) -> dict[str, bool]:
+    """Return which transforms a scaled env applies. For a plain env or an id, return nothing."""
+    if _SCALING.isdisjoint(_names(env)):
+        return getattr(layers(env)[-1], "switches", {})  # SB3's native env scales by itself
+    first, *others = attributes(env, "switches")
+    if any(other != first for other in others):
+        raise ValueError(DIFFERING)
+    return first
+
+
+def _names(env: Any) -> list[str]:
+    """Return the class names of an env's wrappers, then of all its sub-environments' layers."""
+    *outer, inner = layers(env)
+    names = [type(layer).__name__ for layer in outer]
+    ask_each = getattr(inner, "call", None) or getattr(inner, "env_method", None)
+    workers_gone = hasattr(inner, "processes") and inner.closed
+    if ask_each and not hasattr(inner, "problem") and not workers_gone:
+        # Each reads like <Monitor<ProblemEnv<FisherMarket-v0>>> or <Monitor<ProblemEnv instance>>.
+        for text in dict.fromkeys(ask_each("__str__")):
+            names += re.findall(r"<(\w+)(?=<| instance)", text)
+    return names
