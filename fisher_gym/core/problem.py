@@ -104,6 +104,9 @@ class Problem(ABC):
         """Return how far single arrivals move a score, if a market can make a few of them large."""
         return None
 
+    def check_scorable(self) -> None:  # noqa: B027
+        """Refuse episodes whose `optimum` is out of reach, before any work is spent on them."""
+
     def notes(self) -> list[str]:
         """Return what a reader must know to trust a comparison on this problem."""
         return []

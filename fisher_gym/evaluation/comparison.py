@@ -76,4 +76,5 @@ def checked_episodes(
     if jobs is not None and (not isinstance(jobs, Integral) or jobs == 0):
         raise ValueError(f"jobs must be a number of workers, or -1 for one per core, not {jobs!r}.")
     split_number(split), seed_word(seed)
+    problem.check_scorable()
     return Episodes(int(seed), split, 0, 1 if problem.deterministic else episodes)

@@ -11,7 +11,7 @@ import numpy as np
 from fisher_gym.core.arrays import Floats, Keys
 from fisher_gym.core.errors import unknown
 from fisher_gym.core.jumps import Jumps, demand_jumps
-from fisher_gym.core.limits import MAX_STEPS, count, flag, number
+from fisher_gym.core.limits import MAX_CELLS, MAX_STEPS, count, flag, number
 from fisher_gym.core.problem import Info, Knows, Problem, box
 from fisher_gym.core.scaling import Scaling
 from fisher_gym.fisher.arrivals import Arrivals, Replay
@@ -89,6 +89,8 @@ class FisherProblem(Problem):
         self.forecast = None if forecast is None else _checked_forecast(forecast, self.market)
         rules = _rules(self.market, ties, tie_tolerance, stock, whole_units)
         self.constants = self._constants(capacity, rules)
+        if isinstance(self.arrivals, Replay) and not rules.hard:
+            _check_replayed_money(self.arrivals, self.constants)
         self.fields = info_fields(len(self.names), flag("reveal_buyer", reveal_buyer))
         self._given = {"market": market, "forecast": forecast, "capacity": capacity}
 
@@ -129,6 +131,11 @@ class FisherProblem(Problem):
         from fisher_gym.fisher.scaling import FisherScaling
 
         return FisherScaling(self)
+
+    def check_scorable(self) -> None:
+        if not self.market.finite:  # the optimum then holds every buyer at once
+            what = "For the hindsight optimum of continuous buyers, n_buyers times goods"
+            count(what, self.n * len(self.names), MAX_CELLS)
 
     def optimum(self, keys: Keys) -> Floats:
         s = self.constants
@@ -205,6 +212,17 @@ def _horizon(n_buyers: int | None, arrivals: Arrivals) -> int:
     if recorded and n > recorded:
         raise ValueError(f"n_buyers is {n:,}, but only {recorded:,} are recorded for replay.")
     return n
+
+
+def _check_replayed_money(arrivals: Replay, s: FisherSetting) -> None:
+    """Refuse the first rows of a table if `λ`, which the whole table sets, is too low for them."""
+    money, covered = arrivals.money(s.n), float(s.cap[0] * s.c[0])
+    if money > covered:
+        raise ValueError(
+            f"The first {s.n:,} buyers bring {money / s.n:.4g} each, against {s.mean_budget:.4g} "
+            "in the whole table, which sets the penalty. Overselling would pay. Load just those "
+            f"rows as the market, as in market=table.head({s.n}), and leave out n_buyers."
+        )
 
 
 def _rules(market: Market, ties: str, tolerance: float, stock: str, whole_units: bool) -> Rules:

@@ -50,6 +50,10 @@ class Replay(Finite):
         self._ends = np.cumsum(counts)
         self.length = int(self._ends[-1])
 
+    def money(self, n: int) -> float:
+        """Return the sum of the first `n` buyers' budgets."""
+        return float(np.diff(self._ends.clip(max=n), prepend=0) @ self.table[:, 0])
+
     def indices(self, keys: Keys, start: int, steps: int, n: int) -> Indices:
         t = np.arange(start, start + steps).clip(max=self.length - 1)
         rows = np.searchsorted(self._ends, t, side="right").astype(np.int32)
