@@ -12,6 +12,16 @@ from typer import Option
 from fisher_gym.core.registry import FISHER, problem_class
 from fisher_gym.core.words import printable
 
+# The arguments that commands fill from options of their own.
+_OPTION_OF = {
+    "policies": "--policy",
+    "horizons": "--buyers",
+    "markets": "--market",
+    "options": "--option",
+    **{name: f"--{name}" for name in ("env", "episodes", "seed", "jobs", "out")},
+    **{name: f"--{name}" for name in ("algo", "steps", "minutes", "resume", "overwrite")},
+}
+
 _market = functools.partial(Option, rich_help_panel="Market", show_default=False)
 
 Buyers = Annotated[
@@ -72,10 +82,17 @@ def _env_keywords(
             raise ValueError(f"--utility and --rho apply only to {FISHER}.")
         base = Market.load(keywords.get("market", "default"))
         keywords["market"] = base.replace(utility=utility or base.utility, rho=rho)
-    extra = assignments(more or [])
-    if twice := [key for key in extra if key in keywords]:
-        raise ValueError(f"{twice[0]} is given twice, once by --set. Give it one value.")
-    return {"env": env, **keywords, **extra}
+    return merged({"env": env, **keywords}, assignments(more or []))
+
+
+def merged(keywords: dict[str, Any], extra: dict[str, Any]) -> dict[str, Any]:
+    """Return the keywords of the command's options, together with those of `--set`."""
+    for key in extra:
+        if key in _OPTION_OF:
+            raise ValueError(f"--set takes the env's keywords. For {key}, use {_OPTION_OF[key]}.")
+        if key in keywords:
+            raise ValueError(f"{key} is given twice, once by --set. Give it one value.")
+    return keywords | extra
 
 
 def with_env_options(
@@ -102,7 +119,11 @@ def with_env_options(
 
 def horizon(keywords: dict[str, Any], buyers: int | None) -> dict[str, int]:
     """Return `--buyers` as the keyword that the chosen problem calls it."""
-    return {} if buyers is None else {problem_class(keywords["env"]).horizon_keyword: buyers}
+    if buyers is None:
+        return {}
+    given = {problem_class(keywords["env"]).horizon_keyword: buyers}
+    merged(keywords, given)  # which refuses a horizon that --set gives too
+    return given
 
 
 def numbers(option: str, text: str) -> float | list[float]:

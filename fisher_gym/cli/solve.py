@@ -1,5 +1,6 @@
 """`fisher-gym solve`: divide goods fairly among known buyers."""
 
+import csv
 import json
 import math
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from fisher_gym.cli.options import numbers
+from fisher_gym.cli.options import merged, numbers
 from fisher_gym.core.registry import FISHER, make_problem
 
 if TYPE_CHECKING:
@@ -43,6 +44,9 @@ def solve(
             metavar="FILE.csv", help="Write who gets what to this file. Fisher market only."
         ),
     ] = None,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Let --out replace a file that solve did not write.")
+    ] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
     env: Annotated[
         str, typer.Option(help="Solve another problem's offline program, such as OnlineLP-v0's.")
@@ -68,7 +72,7 @@ def solve(
     if instance is not None or more:
         raise ValueError("--instance and --set go with --env, as in --env OnlineLP-v0.")
     if out is not None:
-        _check_out(out, Path(file))
+        _check_out(out, Path(file), overwrite)
     market = Market.load(file)
     changes = {
         key: value for key, value in [("utility", utility), ("rho", rho)] if value is not None
@@ -96,7 +100,7 @@ def _solve_problem(env: str, given: dict[str, Any], more: list[str], as_json: bo
     from fisher_gym.problems.base import SolvableProblem
 
     keywords = {key: value for key, value in given.items() if value is not None}
-    problem = make_problem(env, **(keywords | assignments(more)))
+    problem = make_problem(env, **merged(keywords, assignments(more)))
     if not isinstance(problem, SolvableProblem):
         raise ValueError(f"{env} has no offline program to print. Use compare.")
     solution = problem.solution()
@@ -109,11 +113,30 @@ def _solve_problem(env: str, given: dict[str, Any], more: list[str], as_json: bo
     console.print(f"Optimal value {solution['value']:.12g}.")
 
 
-def _check_out(out: Path, source: Path) -> None:
+def _check_out(out: Path, source: Path, overwrite: bool) -> None:
     if out.suffix.lower() != ".csv":
         raise ValueError(f"--out writes CSV. Give a file name that ends in .csv, not {out}.")
     if out.exists() and source.exists() and out.samefile(source):
         raise ValueError(f"--out would overwrite the market in {source}. Choose another name.")
+    if out.is_dir():
+        raise ValueError(f"--out writes a file, but {out} is a folder. Choose another name.")
+    if out.exists() and not overwrite and not _replaceable(out):
+        raise ValueError(
+            f"{out} exists, and solve did not write it. Choose another name, or pass --overwrite "
+            "to replace it."
+        )
+
+
+def _replaceable(path: Path) -> bool:
+    """Return whether a file is empty, or holds an earlier division."""
+    from fisher_gym.fisher.market_table import is_division
+
+    with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
+        try:
+            header = next(csv.reader(file), None)
+        except csv.Error:
+            return False
+    return header is None or is_division(header)
 
 
 def _bundle(division: "Division", row: int) -> dict[str, float]:

@@ -20,7 +20,7 @@ def unknown(kind: str, name: object, choices: Iterable[str]) -> str:
 
 def check_keywords(function: Callable[..., Any], keywords: Iterable[str], kind: str) -> None:
     """Refuse a keyword that `function` does not take."""
-    known = inspect.signature(function).parameters
+    known = [name for name in inspect.signature(function).parameters if name != "env"]
     for name in keywords:
         if name not in known:
-            raise UnknownKeywordError(unknown(kind, name, (k for k in known if k != "env")))
+            raise UnknownKeywordError(unknown(kind, name, known))

@@ -28,7 +28,7 @@ def check_table_size(rows: int, goods: int) -> None:
 
 def number(name: str, value: object, least: float, most: float) -> float:
     """Return `value` if it is a number from `least` to `most`."""
-    if not isinstance(value, numbers.Real) or not least <= float(value) <= most:
+    if not isinstance(value, numbers.Real) or not least <= value <= most:  # type: ignore[operator]
         raise ValueError(f"{name} must be a number from {least:g} to {most:g}, not {value!r}.")
     return float(value)
 

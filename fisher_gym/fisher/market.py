@@ -152,11 +152,14 @@ class Market(ReadOnly):
 
         return cls(**source_fields(source, PRESETS, checked_fields, table_fields, read_fields))
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the market to a JSON or TOML file, which `load` reads back exactly."""
+    def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        """Write the market to a JSON or TOML file, which `load` reads back exactly.
+
+        It replaces a market's file, and any other file only with `overwrite`.
+        """
         from fisher_gym.fisher.market_file import write_fields
 
-        write_fields(self.to_dict(), path)
+        write_fields(self.to_dict(), path, overwrite)
 
     def to_dict(self) -> dict[str, Any]:
         """Return the plain dict of a market with finitely many types."""

@@ -128,11 +128,21 @@ def read_fields(
         raise ValueError(f"{path}: {error}") from None
 
 
-def write_fields(fields: Mapping[str, Any], path: str | os.PathLike[str]) -> None:
+def write_fields(
+    fields: Mapping[str, Any], path: str | os.PathLike[str], overwrite: bool = False
+) -> None:
     """Write a market's fields as JSON or TOML, by the suffix. Every float reads back exactly."""
     suffix = Path(path).suffix.lower()
     if suffix not in (".json", ".toml"):
         raise ValueError(f"A market is saved as .json or .toml. Rename {path} to end in one.")
+    if not overwrite and Path(path).is_file() and Path(path).stat().st_size:
+        try:
+            read_fields(path)
+        except ValueError:
+            raise FileExistsError(
+                f"{path} exists, and holds no market. Choose another name, or pass "
+                "overwrite=True to replace it."
+            ) from None
     plain = {"version": VERSION} | {
         key: np.asarray(value).tolist() if hasattr(value, "__array__") else value
         for key, value in checked_fields(fields).items()

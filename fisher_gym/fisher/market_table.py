@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -37,6 +38,11 @@ def table_fields(source: Source) -> dict[str, Any]:
     and a `probability` or a `count` column. Errors name the source's own line and column.
     """
     cells = read_cells(source)
+    if is_division(cells.header):
+        raise ValueError(
+            f"{cells.source} is a division, as solve --out writes: it holds what buyers get, not "
+            "what they value. Give the market's file. If 'spent' is really a good, rename it."
+        )
     headings = [name.casefold() for name in cells.header]
     if set(_LONG) <= set(headings):
         return _long(cells, *map(headings.index, _LONG))
@@ -56,6 +62,12 @@ def table_fields(source: Source) -> dict[str, Any]:
                 f"{error} A long table needs the columns buyer, good, value."
             ) from None
         raise
+
+
+def is_division(header: Sequence[str]) -> bool:
+    """Return whether these are the columns of `Division.to_frame`."""
+    names = [name.rstrip("_") for name in header]  # a good with such a name adds an underscore
+    return names[:1] == ["buyer"] and names[-3:] == ["budget", "spent", "utility"]
 
 
 def _key(heading: str) -> str | None:

@@ -5,6 +5,7 @@ import json
 import logging
 import os
 import re
+import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -20,7 +21,7 @@ _log = logging.getLogger(__name__)
 
 
 def check_destination(path: str | os.PathLike[str]) -> Path:
-    """Return the folder, if a report can be written there. Nothing is left on disk."""
+    """Return the folder, if a report can be written there, once any killed save is finished."""
     folder = Path(path).expanduser()
     nearest = next(p for p in (folder, *folder.absolute().parents) if os.path.lexists(p))
     if not nearest.is_dir():
@@ -29,6 +30,7 @@ def check_destination(path: str | os.PathLike[str]) -> Path:
         tempfile.TemporaryDirectory(dir=nearest, prefix=".staged-").cleanup()
     except OSError as error:
         raise ValueError(f"Cannot write in {nearest}: {error.strerror}. Name another.") from None
+    _recover(folder)
     strangers = [file for file in listing(folder) if file not in _earlier(folder)]
     if (folder / "figures").is_file():
         strangers.append(Path("figures"))
@@ -53,20 +55,52 @@ def publishing(path: str | os.PathLike[str]) -> Iterator[Path]:
             tempfile.TemporaryDirectory(dir=folder, prefix=".staged-") as name,
             ExitStack() as back,
         ):
-            yield Path(name)
-            new, old = listing(Path(name)), _earlier(check_destination(folder))
+            draft = Path(name, "draft")
+            draft.mkdir()
+            yield draft
+            replaces = bool(_earlier(check_destination(folder)))
             spare = (folder / f"previous-{i}" for i in itertools.count(1))
             shelf = next(place for place in spare if not os.path.lexists(place))
-            moves = [(folder / file, shelf / file) for file in old]
-            for source, target in moves + [(Path(name, file), folder / file) for file in new]:
-                _make(target.parent, back)
-                source.rename(target)
-                back.callback(target.rename, source)
+            # From here on, a later run can see that the report is whole, and where the old goes.
+            ready = draft.with_name(shelf.name)
+            _move(draft, ready, back)
+            _install(ready, folder, back)
             back.pop_all()
         undo.pop_all()
-    if old:
+    if replaces:
         _log.warning("Moved the earlier report to %s.", shelf)
     _log.info("Wrote %s.", folder / "report.html")
+
+
+def _install(ready: Path, folder: Path, undo: ExitStack) -> None:
+    """Shelve the folder's report under the name of `ready`, and move the one in `ready` in.
+
+    The old record leaves last and the new one comes first, so the record in the folder always
+    lists the files beside it, and this can start again after any move.
+    """
+    if (ready / RECORD).exists():
+        for file in reversed(_earlier(folder)):
+            _move(folder / file, folder / ready.name / file, undo)
+    for file in listing(ready):
+        _move(ready / file, folder / file, undo)
+
+
+def _recover(folder: Path) -> None:
+    """Finish the moves of a save that was killed."""
+    for ready in list(folder.glob(".staged-*/previous-*")):
+        with ExitStack() as undo:
+            _install(ready, folder, undo)
+            undo.pop_all()
+        shutil.rmtree(ready.parent)
+        _log.warning("Finished saving the report that an interrupted run left in %s.", folder)
+
+
+def _move(source: Path, target: Path, undo: ExitStack) -> None:
+    if os.path.lexists(target):
+        raise ValueError(f"A report's file has to move to {target}, which exists. Move that away.")
+    _make(target.parent, undo)
+    source.rename(target)
+    undo.callback(target.rename, source)
 
 
 def listing(folder: Path) -> list[Path]:

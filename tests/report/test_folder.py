@@ -1,4 +1,5 @@
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -72,7 +73,7 @@ def test_a_failure_while_writing_leaves_nothing(tmp_path):
     assert contents(tmp_path) == {}
 
 
-@pytest.mark.parametrize("failing", range(6))
+@pytest.mark.parametrize("failing", range(7))
 def test_an_interruption_while_moving_restores_the_earlier_report(tmp_path, monkeypatch, failing):
     publish(tmp_path, "first")
     before, rename, calls = contents(tmp_path), Path.rename, iter(range(100))
@@ -93,3 +94,23 @@ def test_commands_check_the_destination_before_they_play(tmp_path, command):
     (tmp_path / "file").write_text("mine")
     run = CliRunner().invoke(app, [command, "--policy", "none", "--out", f"{tmp_path}/file/out"])
     assert "needs a folder" in str(run.exception)
+
+
+def test_the_next_run_recovers_from_a_kill_at_any_move(tmp_path, monkeypatch):
+    out, rename, killed = tmp_path / "out", Path.rename, []
+    publish(out, "first")
+    (out / "notes.txt").write_text("mine")
+    before = contents(out)
+
+    def copying(self, target):
+        rename(self, target)
+        killed.append(shutil.copytree(out, tmp_path / f"killed-{len(killed)}"))
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "rename", copying)
+        publish(out, "second", ("report.html", "table.tex", "figures/paths.png"))
+    assert len(killed) == 8
+    for folder in killed:
+        check_destination(folder)
+        assert contents(folder) == contents(out)
+        assert contents(folder / "previous-1") | {"notes.txt": "mine"} == before
