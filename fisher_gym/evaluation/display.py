@@ -2,6 +2,7 @@
 
 import io
 import math
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from html import escape
@@ -82,7 +83,9 @@ def text_table(cells: pd.DataFrame) -> Table:
 
 
 def text(shown: object) -> str:
-    """Return what Rich prints, as plain text."""
-    out = io.StringIO()
+    """Return what Rich prints, as plain text that standard output can encode."""
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    out = io.TextIOWrapper(io.BytesIO(), encoding, errors="backslashreplace")
     Console(file=out, width=120, force_jupyter=False, color_system=None).print(shown)
-    return "\n".join(line.rstrip() for line in out.getvalue().splitlines())
+    out.seek(0)
+    return "\n".join(line.rstrip() for line in out.read().splitlines())

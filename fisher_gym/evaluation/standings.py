@@ -35,6 +35,7 @@ class Standings(Result):
         reference: The ranking score, by market and episode, of the problem's first baseline.
         given: The policies as they were given, by label.
         changed: The env's keywords that the run set, apart from the horizon.
+        by_name: Whether every market was given by a name or a path, which loads it again.
     """
 
     comparisons: dict[str, Comparison]
@@ -43,6 +44,7 @@ class Standings(Result):
     reference: dict[str, Floats]
     given: dict[str, Any]
     changed: list[str]
+    by_name: bool
 
     @property
     def first(self) -> Comparison:
@@ -153,7 +155,7 @@ class Standings(Result):
     def notes(self) -> list[str]:
         by, reference = spaced(self.problem.rank_by), self.problem.default_policies[0]
         notes = [
-            f"A score is 1 − {by} / {reference}'s {by}: 0 is {reference} and 1 is hindsight. Only "
+            f"A score is 1 - {by} / {reference}'s {by}: 0 is {reference} and 1 is hindsight. Only "
             "a policy that ran on every market has a mean. ± is a 95% interval."
         ]
         if unscored := [name for name in self.comparisons if name not in self.scored_markets]:

@@ -1,5 +1,7 @@
 """`suite`: the same policies on each of the frozen markets."""
 
+import itertools
+import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -25,7 +27,7 @@ from fisher_gym.fisher.suite import SUITE
 
 def suite(
     policies: Any = None,
-    markets: Iterable[str] | Mapping[str, int | None] | None = None,
+    markets: Iterable[str] | Mapping[Any, int | None] | None = None,
     *,
     env: str = FISHER,
     episodes: int | None = None,
@@ -42,13 +44,24 @@ def suite(
     Args:
         policies: As for `compare`. Under a label, a dict from market to policy, or to a list of
             training seeds, stands for a method that is trained on each market.
-        markets: Some of the suite's names, or a dict from any market's name to its horizon.
+        markets: Some of the suite's names, or a dict from any market to its horizon. A market is
+            a preset's name, a path or a `Market`.
     """
-    problems = _problems(markets, env, keywords)
+    horizons = _horizons(markets, env, keywords)
+    names = _names(horizons)
+    keyword = problem_class(env).horizon_keyword
+    problems = {
+        names[market]: make_problem(
+            env, market=market, **({} if n is None else {keyword: n}) | keywords
+        )
+        for market, n in horizons.items()
+    }
     first = next(iter(problems.values()))
     played, given = checked_episodes(first, episodes, seed, split, jobs), labelled(policies, first)
     for label, policy in given.items():
-        _check(label, policy, problems)
+        if isinstance(policy, Mapping):
+            given[label] = {names.get(market, market): runs for market, runs in policy.items()}
+        _check(label, given[label], problems)
     fields: dict[str, list[Contestant]] = {name: [] for name in problems}
     skipped = {}
     for label, policy in given.items():
@@ -73,9 +86,10 @@ def suite(
             scores = score_all(problem, field, played, jobs, progress)
             comparisons[name] = result = Comparison(problem, field, played, *scores, made)
             reference[name] = _reference(result).values[problem.rank_by][0]
-    horizons = {name: problem.n for name, problem in problems.items()}
+    lengths = {name: problem.n for name, problem in problems.items()}
+    by_name = all(isinstance(market, str | os.PathLike) for market in horizons)
     changed = [key for key in first.keywords() if key in keywords and key != first.horizon_keyword]
-    return Standings(comparisons, horizons, skipped, reference, given, changed)
+    return Standings(comparisons, lengths, skipped, reference, given, changed, by_name)
 
 
 def _reference(result: Comparison) -> Scores:
@@ -87,11 +101,10 @@ def _reference(result: Comparison) -> Scores:
     return scored(result, make_policy(name, result.problem), len(result.played))
 
 
-def _problems(markets: Any, env: str, keywords: dict[str, Any]) -> dict[str, Problem]:
+def _horizons(markets: Any, env: str, keywords: dict[str, Any]) -> Mapping[Any, int | None]:
     if "market" in keywords:
         raise ValueError("suite sets the market itself. To run some of its own, give markets.")
     frozen: Mapping[str, int] = SUITE if env == FISHER else {}
-    keyword = problem_class(env).horizon_keyword
     if not isinstance(markets, Mapping):
         names = [markets] if isinstance(markets, str) else frozen if markets is None else markets
         markets = {name: frozen.get(name) for name in names}
@@ -99,10 +112,18 @@ def _problems(markets: Any, env: str, keywords: dict[str, Any]) -> dict[str, Pro
             raise ValueError(unknown("market of the suite", strangers[0], frozen))
     if not markets:
         raise ValueError(f"Name the markets to run. Only {FISHER} has a frozen list of them.")
-    return {
-        name: make_problem(env, market=name, **({} if n is None else {keyword: n}) | keywords)
-        for name, n in markets.items()
-    }
+    return markets
+
+
+def _names(markets: Iterable[Any]) -> dict[Any, str]:
+    """Return a different name for each market, which is a preset's name, a path or an object."""
+    names: dict[Any, str] = {}
+    for market in markets:
+        own = os.fspath(market) if isinstance(market, str | os.PathLike) else None
+        name = own or str(getattr(market, "name", market))
+        numbered = itertools.chain([name], (f"{name} ({i})" for i in itertools.count(2)))
+        names[market] = next(free for free in numbered if free not in names.values())
+    return names
 
 
 def _check(label: str, policy: Any, problems: dict[str, Problem]) -> None:

@@ -27,6 +27,9 @@ def run_record(result: Result) -> dict[str, Any]:
         function, given = "suite", result.given
         keywords = {"markets": result.markets} | {key: keywords[key] for key in result.changed}
     policies = spelling(given, problem)
+    code = list(_code(policies, keywords))
+    if isinstance(result, Standings) and not result.by_name:
+        code.append("markets")
     return {
         "format": FORMAT,
         "version": VERSION,
@@ -39,7 +42,7 @@ def run_record(result: Result) -> dict[str, Any]:
             "split": played.split,
             **keywords,
         },
-        "python_code": list(_code(policies, keywords)),
+        "python_code": code,
         "versions": _versions(),
         "results": result.records(),
     }

@@ -92,3 +92,13 @@ def test_a_changed_suite_says_so():
 def test_mistakes_are_errors_and_not_skips(policies, keywords, message):
     with pytest.raises(ValueError, match=message):
         fisher_gym.suite(policies, **{"markets": TWO, "episodes": 2} | keywords)
+
+
+def test_a_suite_of_market_objects_is_named_and_saved(tmp_path):
+    one, other = (fisher_gym.Market(utilities=[[1, 0], [0, u]]) for u in (1, 2))
+    policies = {"each": {one: "pacing", other: "static"}}
+    result = fisher_gym.suite(policies, {one: 5, other: 8}, episodes=4)
+    assert result.markets == {"custom": 5, "custom (2)": 8}
+    assert not result.skipped
+    result.save(tmp_path)
+    assert json.loads((tmp_path / "run.json").read_text())["python_code"] == ["markets"]
