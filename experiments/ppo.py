@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import ScalarFormatter
 
 from fisher_agents import train
-from fisher_gym import compare
+from fisher_gym import compare, tune
 
 BASELINES = ["adaptive", "pacing", "pacing:tuned"]
 
@@ -55,9 +55,10 @@ def main(
     runs["test"] = np.mean(result.scores[algo].values["shortfall"], axis=1)
     print(runs.round(2), result, sep="\n")
     if picture:
-        seen = compare(
-            BASELINES, split="validation", episodes=agents[0].record.validation["episodes"]
-        )
+        # Seed 0 of the validation stream is the one that the curves are measured on.
+        field = [tune(b, seed=1) if b.endswith(":tuned") else b for b in BASELINES]
+        episodes = agents[0].record.validation["episodes"]
+        seen = compare(field, split="validation", episodes=episodes)
         draw(folders, seen.table["shortfall"], picture)
 
 

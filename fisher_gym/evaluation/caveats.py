@@ -70,8 +70,8 @@ def _on_comparison(result: "Comparison") -> Iterator[str]:
 
 
 def _on_tuning(contestant: Contestant, result: "Comparison") -> Iterator[str]:
-    label, details, played = contestant.label, contestant.details, result.played
-    found = [details.get(key, []) for key in ("parameters", "tuning")]
+    label = contestant.label
+    found = [contestant.details.get(key, []) for key in ("parameters", "tuning")]
     for values, effort in zip(*(x if isinstance(x, list) else [x] for x in found), strict=True):
         if effort["horizon"] < result.problem.n or effort["episodes"] < _FEW_EPISODES:
             steps = counted(effort["horizon"], step_noun(result.problem))
@@ -82,11 +82,6 @@ def _on_tuning(contestant: Contestant, result: "Comparison") -> Iterator[str]:
             )
         for name in effort["at_edge"]:
             yield f"{label} chose {name}={values[name]:g}, at the edge of the range searched."
-        if (effort["split"], effort["seed"]) == (played.split, played.seed):
-            yield (
-                f"{label} is scored on buyers that it was tuned on, which flatters it. Report "
-                "the test stream."
-            )
 
 
 def _keywords(problem: Problem) -> dict[str, Any]:

@@ -1,12 +1,14 @@
 """Scores policies on common episodes, batch by batch, through joblib."""
 
+import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from joblib import Parallel, delayed
+from joblib import Parallel, delayed, wrap_non_picklable_objects
+from joblib.parallel import get_active_backend
 from rich.console import Console
 from rich.progress import track
 
@@ -113,6 +115,8 @@ def score_all(
     problem: Problem, field: list[Contestant], episodes: Episodes, jobs: int | None, progress: bool
 ) -> tuple[Floats, dict[str, Scores]]:
     """Return each episode's optimum, and each contestant's scores by label."""
+    for contestant in field:
+        _check_unseen(contestant, episodes)
     plays = [
         (contestant.label, run, policy, batch)
         for contestant in field
@@ -125,8 +129,7 @@ def score_all(
     console = Console(stderr=True, force_jupyter=False)
     results = iter(
         track(
-            # Workers share large arrays copy-on-write, since a policy may write into its own.
-            Parallel(n_jobs=jobs, return_as="generator", mmap_mode="c")(tasks),
+            _results(tasks, jobs),
             "Playing episodes",
             len(tasks),
             console=console,
@@ -145,6 +148,28 @@ def score_all(
         scores[label].seconds += outcome.seconds
         scores[label].decisions += outcome.observation[:, -1].sum()
     return optimum, scores
+
+
+def _check_unseen(contestant: Contestant, episodes: Episodes) -> None:
+    efforts = contestant.details.get("tuning", [])
+    for effort in efforts if isinstance(efforts, list) else [efforts]:
+        if (effort["split"], effort["seed"]) == (episodes.split, episodes.seed):
+            raise ValueError(
+                f"{contestant.label} was tuned on these very buyers, which would flatter it. Use "
+                f"the test split, or a seed other than {episodes.seed}."
+            )
+
+
+def _results(tasks: list[Any], jobs: int | None) -> Iterator[Any]:
+    """Return the results of joblib's tasks in order, as they come if its back end can do that."""
+    backend, _ = get_active_backend()
+    # Workers share large arrays copy-on-write, since a policy may write into its own.
+    if backend.supports_return_generator:
+        return Parallel(n_jobs=jobs, return_as="generator", mmap_mode="c")(tasks)
+    # That is multiprocessing, whose plain pickles cannot hold a lambda either.
+    calls = (functools.partial(function, *arguments) for function, arguments, _ in tasks)
+    wrapped = (delayed(wrap_non_picklable_objects(call))() for call in calls)
+    return iter(Parallel(n_jobs=jobs)(wrapped))
 
 
 def _play(problem: Problem, label: str, policy: Policy, batch: Episodes) -> Outcome:

@@ -70,6 +70,12 @@ def search(
         label += ",tuned" if ":" in label else ":tuned"
     seed_word(seed)
     effort = number("effort", effort, 0.01, 1000)
+    if only_hindsight(problem):
+        advice = "Pass a forecast, or tune" if hasattr(problem, "forecast") else "Tune"
+        raise ValueError(
+            f"{label} would be tuned on the replayed rows that score it, which is hindsight. "
+            f"{advice} on earlier rows without replay and give the values as NAME:key=value."
+        )
 
     full = unseen(problem)
     trials, horizon, affordable = _plan(full, factory(PrivateEnv(full)), len(ranges), effort)
@@ -154,15 +160,29 @@ def _plan(problem: Problem, policy: Policy, dimensions: int, effort: float) -> t
 
 
 def unseen(problem: Problem) -> Problem:
-    """Return the problem to tune on. A replay is the test episode, so its rows come at random."""
-    return _remade(problem, problem.n) if problem.keywords().get("replay") else problem
+    """Return the problem to tune or train on: that of the forecast's buyers, if there is one.
+
+    Without one, a replay's rows come at random, which hides only their order.
+    """
+    keywords = problem.keywords()
+    differs = keywords.get("replay") or keywords.get("forecast")
+    return _remade(problem, problem.n) if differs else problem
+
+
+def only_hindsight(problem: Problem) -> bool:
+    """Return whether the only arrivals to tune on are the very rows that are scored."""
+    keywords = problem.keywords()
+    return bool(keywords.get("replay")) and not keywords.get("forecast")
 
 
 def _remade(problem: Problem, n: int) -> Problem:
-    """Return the problem with `n` steps, the same supply per step, and no replay."""
-    keywords = problem.keywords() | {problem.horizon_keyword: n}
-    keywords |= {key: getattr(problem, key) for key in ("market", "forecast") if key in keywords}
+    """Return the problem with `n` steps, the same supply per step, and no replay or forecast."""
+    market = problem.market
+    if forecast := getattr(problem, "forecast", None):
+        market = forecast.replace(supply=market.supply, goods=market.goods)
+    keywords = problem.keywords() | {"market": market, problem.horizon_keyword: n}
     if keywords.get("capacity") is not None:
         keywords["capacity"] = np.multiply(keywords["capacity"], n / problem.n)
     keywords.pop("replay", None)
+    keywords.pop("forecast", None)
     return type(problem)(**keywords)

@@ -51,7 +51,7 @@ def across_penalties(result: "Comparison", penalties: Iterable[float] | None) ->
 def frontier(result: "Comparison", family: Family) -> list[dict[str, Any]]:
     """Return a family's best members at each of `FRONTIER_PENALTIES`, with their scores.
 
-    They are chosen on validation buyers, and then scored on the comparison's first episodes. The
+    They are chosen on other, validation buyers, and scored on the comparison's first episodes. The
     work is fixed in advance; where it buys too few episodes, there is no frontier.
     """
     problem = _fisher(result.problem)
@@ -59,7 +59,8 @@ def frontier(result: "Comparison", family: Family) -> list[dict[str, Any]]:
     affordable = (_WORK // (_FEWEST_CANDIDATES * problem.n) - STEP_WORK) // decision
     if affordable < _FEWEST_EPISODES:
         return []
-    validation = Episodes(0, "validation", 0, min(affordable, _MOST_VALIDATION))
+    seed = 1 if (result.played.split, result.played.seed) == ("validation", 0) else 0
+    validation = Episodes(seed, "validation", 0, min(affordable, _MOST_VALIDATION))
     episodes = min(len(result.played), 4 * affordable, _MOST_SCORED)
     candidates = min(_WORK // (problem.n * (STEP_WORK + len(validation) * decision)), CANDIDATES)
     chosen = _best_members(unseen(problem), family, validation, candidates)

@@ -190,8 +190,9 @@ class FisherProblem(Problem):
             )
         if isinstance(self.arrivals, Replay) and self.forecast is None:
             notes.append(
-                "Any policy that knows the distribution is given that of the replayed rows, which "
-                "is hindsight. Pass a forecast to give it what was known beforehand."
+                "Any policy that knows the distribution, or was trained on this market, has seen "
+                "the replayed rows, which is hindsight. Pass a forecast to give it what was known "
+                "beforehand."
             )
         return notes
 

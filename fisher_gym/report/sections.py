@@ -10,6 +10,7 @@ from fisher_gym.evaluation import sweeps
 from fisher_gym.evaluation.display import pages, plus_minus
 from fisher_gym.evaluation.result import Comparison, reported
 from fisher_gym.evaluation.rollout import Episodes, play
+from fisher_gym.evaluation.search import only_hindsight
 from fisher_gym.fisher.problem import FisherProblem
 from fisher_gym.report import figures
 from fisher_gym.report.document import BOLD, Section, Table, leaders, numbered
@@ -81,8 +82,9 @@ def _differences(result: Comparison) -> Section:
 
 
 def _plane(result: Comparison, lineup: Lineup) -> Section:
-    traced = {}
-    for label, *_ in lineup.groups if isinstance(result.problem, FisherProblem) else ():
+    traced, fisher = {}, isinstance(result.problem, FisherProblem)
+    hindsight = fisher and only_hindsight(result.problem)
+    for label, *_ in lineup.groups if fisher and not hindsight else ():
         if label in lineup.families and lineup.families[label].ranges:
             traced[label] = sweeps.frontier(result, lineup.families[label])
     frontiers = {label: points for label, points in traced.items() if points}
@@ -96,6 +98,8 @@ def _plane(result: Comparison, lineup: Lineup) -> Section:
             f"{episodes if fewest < len(result.played) else 'the episodes of this run'}. "
             "run.json has them all, also any outside the picture."
         )
+    if hindsight:
+        text.append("A replay has tuned frontiers only if there is a forecast to tune them on.")
     if costly := [label for label in traced if label not in frontiers]:
         text.append(f"At this size a frontier costs too much to trace for {', '.join(costly)}.")
     plane = {"regret-violation": figures.plane(result.table, frontiers, lineup)}

@@ -1,5 +1,7 @@
 """A result says what was run, and how far its figures can be trusted."""
 
+import io
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -64,10 +66,14 @@ def test_every_kind_of_result_shows_its_keywords():
     assert "(capacity=2)" in compare(["dual-gradient"], capacity=2, **run).heading()
 
 
-def test_notes_on_tuning_buyers_and_on_the_suites_horizon():
+def test_a_policy_is_never_scored_on_its_tuning_buyers():
     policy = ["pacing:tuned,effort=0.01"]
-    assert "that it was tuned on" in repr(compare(policy, split="validation", **SMALL))
-    assert "that it was tuned on" not in repr(compare(policy, **SMALL))
+    with pytest.raises(ValueError, match="tuned on these very buyers"):
+        compare(policy, split="validation", **SMALL)
+    assert compare(policy, split="validation", seed=1, **SMALL).ranking == policy
+
+
+def test_a_note_gives_the_suites_horizon():
     assert "whales-v1 with 1,000 buyers" in repr(compare(["pacing"], market="whales-v1", **SMALL))
     assert not compare(["pacing"], market="short-v1", n_buyers=30, episodes=2).caveats()
 
@@ -120,3 +126,13 @@ def test_a_bare_price_that_is_exact_shows_no_rounding():
     result = compare([lambda observation: 0.7], market=market, n_buyers=37, episodes=3)
     assert result.scores["<lambda>"].values["regret"].any()
     assert result.summaries()[0]["regret"].item() == "0"
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "ascii", "utf-8"])
+def test_a_result_prints_in_any_encoding(encoding, monkeypatch):
+    out = io.TextIOWrapper(io.BytesIO(), encoding)
+    monkeypatch.setattr("sys.stdout", out)
+    print(suite({"米": "pacing"}, ["short-v1"], episodes=3), flush=True)
+    shown = out.buffer.getvalue().decode(encoding)
+    assert ("米" if encoding == "utf-8" else r"\u7c73") in shown
+    assert r"\u2500" not in shown  # the table's rule

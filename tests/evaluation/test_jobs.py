@@ -23,7 +23,7 @@ def run(jobs):
     return fisher_gym.compare(policies, n_buyers=8, episodes=2100, jobs=jobs)
 
 
-@pytest.mark.parametrize("backend", ["loky", "threading"])
+@pytest.mark.parametrize("backend", ["loky", "threading", "multiprocessing"])
 def test_results_do_not_depend_on_jobs(backend):
     alone = run(None)
     with joblib.parallel_config(backend):

@@ -97,10 +97,23 @@ def test_a_long_horizon_is_searched_short_and_judged_in_full(plays, monkeypatch)
     assert found.parameters == {"markup": 1.0}
 
 
-def test_a_replay_never_shows_its_order(plays):
-    market = Market(utilities=[[1, 0]] * 5 + [[0, 1]] * 5)
-    tune("pacing", gym.make("FisherMarket-v0", market=market, replay=True), episodes=8)
-    assert {(problem.n, problem.deterministic) for problem, _ in plays} == {(10, False)}
+@pytest.mark.parametrize("replay", [True, False])
+def test_with_a_forecast_tuning_sees_nothing_else(replay):
+    may = {"utilities": [[1, 0], [2, 1], [0, 1]]}
+    size = {"n_buyers": 10, "episodes": 8}
+    expected = tune("static", market=may | {"supply": [1, 2]}, **size)
+    for rows, budget in (([[1, 0]] * 10, 1), ([[1, 3], [0, 1]] * 5, 7)):
+        june = Market(utilities=rows, budgets=budget, supply=[1, 2])
+        env = gym.make("FisherMarket-v0", market=june, n_buyers=10, replay=replay, forecast=may)
+        found = tune("static", env, episodes=8)
+        assert (found.parameters, found.effort) == (expected.parameters, expected.effort)
+
+
+@pytest.mark.parametrize("env", ["FisherMarket-v0", "OnlineLP-v0"])
+def test_a_replay_without_a_forecast_is_not_tuned_on(env):
+    market = {"utilities": [[1, 0], [0, 1]]} if env == "FisherMarket-v0" else "default"
+    with pytest.raises(ValueError, match="hindsight"):
+        compare(["dual-gradient:tuned"], env=env, market=market, replay=True)
 
 
 def test_another_problems_policy():

@@ -16,7 +16,7 @@ def traced(name, **keywords):
 @pytest.mark.parametrize("market", ["default", WHALE])
 @pytest.mark.parametrize("played", [0, 2])
 def test_rescoring_equals_a_rerun_for_a_policy_that_ignores_the_rate(market, played):
-    run = {"market": market, "n_buyers": 30, "episodes": 60}
+    run = {"market": market, "n_buyers": 30, "episodes": 2000}
     policies = ["static", "static:markup=1.2"]
     rescored = fisher_gym.compare(policies, penalty=played, **run).across_penalties([0.3, 7])
     columns = ["rank", "shortfall", "shortfall_low", "behind", "behind_high"]
