@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import gymnasium as gym
 import numpy as np
 
-from fisher_gym.core.arrays import Floats, Ints, floats
+from fisher_gym.core.arrays import Bools, Floats, Ints, floats
 from fisher_gym.core.problem import Info, Problem
 
 if TYPE_CHECKING:
@@ -72,11 +72,13 @@ class Predictor:
         fresh = (steps < 0) | (observation[:, -1] == 0)
         standing = (observation == self._last)[~fresh].all()  # as after a partial reset
         skipped = observation[fresh, -1].any() or not (standing or (steps[~fresh] == 1).all())
-        if policy.knows == "purchases" and skipped:
-            raise ValueError(
-                f"{type(policy).__name__} learns from each purchase, so predict() must see every "
-                "step of an episode, in order, from the first."
-            )
+        if policy.knows == "purchases":
+            self._refuse_restock(policy, observation, ~fresh)
+            if skipped:
+                raise ValueError(
+                    f"{type(policy).__name__} learns from each purchase, so predict() must see "
+                    "every step of an episode, in order, from the first."
+                )
         self._cohort_of[fresh] = new = max(self._cohorts, default=0) + 1
         self._cohorts = {k: v for k, v in self._cohorts.items() if k in self._cohort_of[v.rows]}
         for number, cohort in () if standing else self._cohorts.items():
@@ -94,6 +96,15 @@ class Predictor:
             self._actions[rows] = action = self._act(follower, observation[rows], {})
             self._cohorts[new] = _Cohort(follower, rows, observation[rows], action)
         self._last = observation
+
+    def _refuse_restock(self, policy: "Policy", observation: Floats, rows: Bools) -> None:
+        told = policy.setting.infer_info(self._last[rows], self._actions[rows], observation[rows])
+        if "purchase" in told and (told["purchase"] < 0).any():
+            raise ValueError(
+                f"The stock rose in the middle of an episode. {type(policy).__name__} learns from "
+                "each purchase, which predict() reads as the fall in stock. To restock, call "
+                "start() and then price(), whose info gives each purchase."
+            )
 
     def _act(self, policy: "Policy", observation: Floats, info: Info) -> Floats:
         action = np.array(policy.price(observation.copy(), info), float)

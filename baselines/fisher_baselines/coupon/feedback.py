@@ -33,11 +33,13 @@ class FeedbackControl(Policy):
         self.k_p, self.k_i = positive("proportional", proportional), positive("integral", integral)
 
     def start(self, episodes: int) -> None:
-        self.errors = np.zeros((episodes, 1))
+        self.earlier, self.errors, self.t = np.zeros((3, episodes, 1))
 
     def price(self, observation: Floats, info: Info) -> Floats:
         s, budget, t = self.setting, observation[:, :1], observation[:, 1:]
         e = np.log((s.n - t + 1) / (budget / s.d + 1))  # one spare customer keeps it finite
-        self.errors = self.errors + e
+        # A step counts once, even if it is priced again after the budget has changed.
+        self.earlier = np.where(t == self.t, self.earlier, self.errors)
+        self.errors, self.t = self.earlier + e, t.copy()
         control = self.k_p * e + self.k_i * self.errors / s.n
         return self.alpha_1 * np.exp(np.minimum(control, np.log(s.high / self.alpha_1)))
