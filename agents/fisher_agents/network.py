@@ -52,10 +52,12 @@ class MlpAgent(Agent):
 
     def action(self, seen: Any) -> Any:
         """Return what SB3's `predict` does for a batch of the training env's observations."""
-        x = np.asarray(seen, np.float32)
+        # A product for each row, since BLAS would round a whole batch by its size.
+        x = np.ascontiguousarray(seen, np.float32)[:, None]
         for i, (matrix, bias) in enumerate(self._layers):
             x = (_ACTIVATIONS[self.config["activation"]](x) if i else x) @ matrix
             x += bias
+        x = x[:, 0]
         if self._discrete:
             return x.argmax(axis=1)
         if "low" in self.weights:

@@ -36,7 +36,7 @@ _NODES = (1 - np.cos(np.pi * np.arange(_DEGREE + 1) / _DEGREE)) / 2
 _TO_POWERS = np.linalg.inv(np.vander(_NODES, increasing=True)).T
 _LOG_PRICE, _TRIED, _REACH, _POWERS = range(4)  # a good's row of scratch; its sales' values follow
 _SALES = _POWERS + _DEGREE + 1
-_ROWS = 64  # at a time through the network, which then stays in the processor's cache
+_ROWS = 64  # episodes at a time through the network, which then stays in the processor's cache
 
 
 class EndgameAgent(StockForm):
@@ -71,10 +71,11 @@ class EndgameAgent(StockForm):
         """Return better prices with `T` buyers left, and the value of posting them."""
         stock, m = np.maximum(stock, 0), self.setting.m
         # No sensible price is far below the one at which the stock just lasts.
-        lowest = 0.6 * self.weights["prices"] * (T + 1) / ((stock @ self._worth)[:, None] + 1e-9)
+        worth = (stock * self._worth).sum(axis=1, keepdims=True)
+        lowest = 0.6 * self.weights["prices"] * (T + 1) / (worth + 1e-9)
         reach = np.minimum(stock, self._budgets[-1] / lowest)
         sales = reach[:, None, None] * (np.eye(m)[:, None] * _NODES[:, None])
-        after = self.value((stock[:, None, None] - sales).reshape(-1, m), T - 1)
+        after = self.value((stock[:, None, None] - sales).reshape(len(stock), -1, m), T - 1)
         after = after.reshape(-1, m, _DEGREE + 1)
         powers = ((after - after[..., :1]) @ _TO_POWERS).reshape(len(stock), -1)
         log_prices, gain = np.log(prices), np.empty((len(stock), 1))
@@ -96,15 +97,20 @@ class EndgameAgent(StockForm):
         )
 
     def value(self, stock: Floats, T: int) -> Floats:
-        """Return the return still to come from `T` buyers, up to a term in `T` alone."""
-        inputs, value = self.inputs(stock, T)
-        size = _ROWS * (_DEGREE + 1) * self.setting.m
-        for start in range(0, len(stock), size):
-            x = inputs[start : start + size]
+        """Return the return still to come from `T` buyers, up to a term in `T` alone.
+
+        `stock` has axes of episodes, their states and goods. Each episode gets a matrix product of
+        its own: BLAS rounds by a matrix's shape, and the search would turn that into other prices.
+        """
+        inputs, value = self.inputs(stock.reshape(-1, self.setting.m), T)
+        inputs = np.ascontiguousarray(inputs).reshape(*stock.shape[:2], -1)
+        value = value.reshape(stock.shape[:2])
+        for start in range(0, len(stock), _ROWS):
+            x = inputs[start : start + _ROWS]
             for i in range(LAYERS):
                 x = (np.tanh(x, out=x) if i else x) @ self.weights[f"value.{i}.weight"][T]
                 x += self.weights[f"value.{i}.bias"][T]
-            value[start : start + size] += x[:, 0]
+            value[start : start + _ROWS] += x[..., 0]
         return value
 
 
