@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from fisher_baselines.base import FisherPolicy, ce_tracker, static_prices
+from fisher_baselines.reserve import Reserve
 from fisher_gym.core.arrays import Floats
 from fisher_gym.core.limits import number
 from fisher_gym.core.problem import Info
@@ -12,6 +13,8 @@ from fisher_gym.core.problem import Info
 
 class AdaptivePricing(FisherPolicy):
     """The prices of `CE(d_t)` while every `d_t` so far lay within `d ± Δ`, then those of `CE(d)`.
+
+    A good that is nearly free costs at least its `Reserve`. That is ours, not the paper's.
 
     Args:
         env: The env to price.
@@ -26,6 +29,7 @@ class AdaptivePricing(FisherPolicy):
         self.delta = number("delta", delta, 0, 1 - 1e-9) * self.setting.d
         self.static = static_prices(self.setting)
         self.tracker = ce_tracker(self.setting)
+        self.reserve = Reserve(self.setting, self.tracker.initial)
 
     def start(self, episodes: int) -> None:
         self.ce = self.tracker.start(episodes)
@@ -36,7 +40,8 @@ class AdaptivePricing(FisherPolicy):
         d_t = s.average_supply(observation)
         self.within &= (np.abs(d_t - s.d) <= self.delta).all(axis=1)
         adapted = np.maximum(self.ce.prices(d_t, self.within), s.low)
-        return np.where(self.within[:, None], adapted, self.static)
+        prices = np.where(self.within[:, None], adapted, self.static)
+        return self.reserve.applied(prices, observation)
 
     @property
     def floats_per_episode(self) -> int:

@@ -20,10 +20,12 @@ class FisherPolicy(Policy):
 
 
 def static_prices(s: FisherSetting) -> Floats:
-    """Return the prices of `CE(d)`, and the lowest price for a good that no type wants."""
+    """Return the prices of `CE(d)`, and `r` for a good that no type wants."""
     # An error in these prices oversells in proportion to n, so the sample is a large one.
     types = s.types(large_sample(s.m))
-    return np.maximum(equilibrium_prices(types.utilities, types.weights, s.d, s.rules.rho), s.low)
+    prices = equilibrium_prices(types.utilities, types.weights, s.d, s.rules.rho)
+    # If the forecast is right, such a good's price changes nothing. If not, it must not be free.
+    return np.where(types.utilities.any(axis=0), np.maximum(prices, s.low), s.r)
 
 
 def ce_tracker(s: FisherSetting) -> Tracker:

@@ -29,7 +29,9 @@ from typing import Any, ClassVar
 import numpy as np
 
 from fisher_baselines._marginal import UNDERFLOW, Demand, settle
+from fisher_baselines._summary import MOST_TYPES, budget_levels, sampled_budgets, summary
 from fisher_baselines.base import FisherPolicy, positive
+from fisher_baselines.reserve import Reserve, closed
 from fisher_gym.core.arrays import Floats, Ints
 from fisher_gym.core.problem import Info
 from fisher_gym.fisher.arrivals import Finite, Types
@@ -37,12 +39,11 @@ from fisher_gym.fisher.equilibrium import equilibrium_prices
 from fisher_gym.fisher.setting import FisherSetting
 from fisher_gym.fisher.utility import LEONTIEF
 
-_LEVELS = 8  # of budgets
-_SAMPLE = 4096
-
 
 class GuardedPricing(FisherPolicy):
     """`p_j = (later spending on j + a guard against this buyer)/remaining_j`, capped at `λ`.
+
+    A good that is sold out costs `λ`, and one that is nearly free costs at least its `Reserve`.
 
     Args:
         env: The env to price.
@@ -58,16 +59,20 @@ class GuardedPricing(FisherPolicy):
         super().__init__(env)
         s = self.setting
         self.guard, self.smoothing = positive("guard", guard), positive("smoothing", smoothing)
-        types = _types(s)
+        types = s.types()
         self.money, self.wanted = types.weights, types.utilities.any(axis=0)
-        self.laws = _budget_laws(s, types)
-        groups, odds, budgets = self.laws
-        by_group = np.add.reduceat(self.money, groups[:-1])
-        self.lump = by_group @ odds @ budgets / by_group.sum() ** 2  # E*[w]/E[w]
+        self.groups, self.odds, self.budgets = _budget_laws(s, types)
+        by_group = np.add.reduceat(self.money, self.groups[:-1])
+        self.lump = by_group @ self.odds @ self.budgets / by_group.sum() ** 2  # E*[w]/E[w]
         prices = equilibrium_prices(types.utilities, self.money, s.d, s.rules.rho)
+        self.reserve = Reserve(s, prices)
         self.box = np.stack([s.low, s.cap])
         self.anchor = np.log(np.clip(prices, *self.box))
         self.appeal = _log_appeal(types.utilities, self.anchor, s.rules.rho)
+        if len(self.money) > MOST_TYPES:
+            scale = self._sensitivity(self._noise(s.n)) if s.rules.rho > 0 else 1.0
+            logits, self.money, self.groups = summary(scale * self.appeal, self.money, self.groups)
+            self.appeal = logits / scale
 
     def start(self, episodes: int) -> None:
         self.y = np.tile(self.anchor, (episodes, 1))
@@ -78,63 +83,47 @@ class GuardedPricing(FisherPolicy):
         buyers_left = np.maximum(s.buyers_left(observation)[:, 0], 1)
         for left in set(buyers_left.tolist()):
             rows = buyers_left == left
-            noise = math.sqrt(min(s.m * self.lump / left, 1))
-            y, demand = self.y[rows], self._demand(max(self.smoothing * noise, 1e-3))
+            noise = self._noise(left)
+            y, demand = self.y[rows], self._demand(noise)
             settle(demand, left - 1, stock[rows], y, self.box, self.guard, noise / 100)
             self.y[rows] = y
-        return np.where(self.wanted, np.exp(self.y), s.low)
+        prices = np.where(self.wanted, np.exp(self.y), s.low)
+        return closed(s, self.reserve.applied(prices, observation), observation)
 
-    def _demand(self, temperature: float) -> Demand:
+    def _noise(self, buyers_left: float) -> float:
+        return math.sqrt(min(self.setting.m * self.lump / buyers_left, 1))
+
+    def _sensitivity(self, noise: float) -> float:
+        """Return `β` for `ρ > 0`. CES demand is a logit already, at the temperature `1/ρ − 1`."""
+        temperature = max(self.smoothing * noise, 1e-3)
+        return 1 / (temperature + 1 / self.setting.rules.rho - 1)
+
+    def _demand(self, noise: float) -> Demand:
         rho = self.setting.rules.rho
-        if rho > 0:  # CES demand is a logit already, at the temperature 1/ρ − 1
-            beta = 1 / (temperature + 1 / rho - 1)
+        if rho > 0:
+            beta = self._sensitivity(noise)
             logits, spread = beta * self.appeal, beta * (1 / rho - 1)
         else:
             beta = -1.0 if rho == LEONTIEF else rho / (1 - rho)
             logits, spread = self.appeal, 1.0
         appeal = np.exp(logits, np.zeros(logits.shape), where=logits > UNDERFLOW)
-        return Demand(
-            appeal, beta, self.anchor, self.money, *self.laws, spread, not self.setting.rules.hard
-        )
+        laws, soft = (self.groups, self.odds, self.budgets), not self.setting.rules.hard
+        return Demand(appeal, beta, self.anchor, self.money, *laws, spread, soft)
 
     @property
     def floats_per_episode(self) -> int:
         return self.appeal.size  # shared, but read for each episode: `tune` plans by it
 
 
-def _types(s: FisherSetting) -> Types:
-    """Return the types by rising budget. A huge table is thinned, at even steps of its money."""
-    types, size = s.types(), max(_SAMPLE, s.n)
-    kept = np.argsort(types.budgets, kind="stable")
-    q = types.probabilities[kept]
-    if len(kept) > size:
-        marks = (np.arange(size) + 0.5) / size * types.weights.sum()
-        kept = kept[np.searchsorted(np.cumsum(types.weights[kept]), marks)]
-        q = types.weights.sum() / (size * types.budgets[kept])
-    return Types(types.budgets[kept], types.utilities[kept], q)
-
-
 def _budget_laws(s: FisherSetting, types: Types) -> tuple[Ints, Floats, Floats]:
     """Return the `groups`, `odds` and `budgets` of `Demand`."""
     if isinstance(s.distribution, Finite):
-        starts, budgets, _ = _levels(types.budgets, types.weights)
+        starts, budgets, _ = budget_levels(types.budgets, types.weights)
         return np.append(starts, len(types.budgets)), np.eye(len(starts)), budgets
     # The types that stand for continuous buyers may all carry the mean budget.
     assert s.distribution is not None
-    w = np.sort(s.distribution.buyers(np.zeros(1, np.uint64), 0, _SAMPLE, _SAMPLE)[:, 0, 0])
-    _, budgets, money = _levels(w, w)
+    _, budgets, money = budget_levels(*sampled_budgets(s.distribution))
     return np.array([0, len(types.budgets)]), money[None] / money.sum(), budgets
-
-
-def _levels(w: Floats, money: Floats) -> tuple[Ints, Floats, Floats]:
-    """Cut sorted budgets into runs, and return where each starts, its mean budget and its money."""
-    starts = np.unique(w, return_index=True)[1]
-    if len(starts) > _LEVELS:
-        # Each run has half of the money that is left, since the largest budgets set the guard.
-        cuts = np.searchsorted(np.cumsum(money), (1 - 0.5 ** np.arange(_LEVELS)) * money.sum())
-        starts = np.unique(np.searchsorted(w, w[cuts]))
-    totals = np.add.reduceat(money, starts)
-    return starts, np.add.reduceat(money * w, starts) / totals, totals
 
 
 def _log_appeal(u: Floats, log_p: Floats, rho: float) -> Floats:

@@ -12,6 +12,7 @@ import numpy as np
 
 from fisher_baselines._bellman import Block, decide, tabulate
 from fisher_baselines.base import FisherPolicy
+from fisher_baselines.reserve import Reserve
 from fisher_gym.core.arrays import Floats, Ints
 from fisher_gym.core.limits import number
 from fisher_gym.core.problem import Info
@@ -51,10 +52,17 @@ class OptimalPricing(FisherPolicy):
             (goods, block, tabulate(block, s.n - 1, *shape, _TOLERANCE[len(goods)]))
             for goods, block, shape in zip(groups, blocks, shapes, strict=True)
         ]
+        # The recursion guards every good that some type wants, so only the others count as cheap.
+        self._reserve = Reserve(s, np.where(types.utilities.any(axis=0), np.inf, 0))
         self.expected_return = float(self._decide(np.append(s.c, 0.0)[None])[0][0])
 
     def price(self, observation: Floats, info: Info) -> Floats:
-        return self._decide(observation)[1]
+        if (observation[:, :-1] > self.setting.c * (1 + 1e-6)).any():
+            raise ValueError(
+                f"optimal was solved for stocks up to the capacity {self.setting.c}, and this one "
+                "is larger. Make it for an env with the larger capacity."
+            )
+        return self._reserve.applied(self._decide(observation)[1], observation)
 
     def _decide(self, observation: Floats) -> tuple[Floats, Floats]:
         s = self.setting

@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from fisher_baselines.base import FisherPolicy, positive, safeguard
+from fisher_baselines.reserve import closed
 from fisher_gym.core.arrays import Floats
 from fisher_gym.core.limits import flag
 from fisher_gym.core.problem import Info
@@ -20,8 +21,8 @@ class PrimalPricing(FisherPolicy):
 
     Args:
         env: The env to price.
-        remaining: Use the capacity `t·max(d_t, d/1000)` and cap the prices at `λ`, as `resolve`
-            does, so that they react to what has been sold.
+        remaining: Use the capacity `t·max(d_t, d/1000)` and cap the prices at `λ`, which a
+            sold-out good costs, as `resolve` does. Prices then react to what has been sold.
         markup: A multiplier on the solved prices.
     """
 
@@ -46,7 +47,8 @@ class PrimalPricing(FisherPolicy):
         self.buyers.add(info["budget"], info["utilities"])
         self.t += 1
         d = np.maximum(s.average_supply(observation), s.d / 1000) if self.remaining else s.d
-        return np.clip(self.markup * self.buyers.prices(self.t * d), self.low, self.high)
+        prices = np.clip(self.markup * self.buyers.prices(self.t * d), self.low, self.high)
+        return closed(s, prices, observation) if self.remaining else prices
 
     @property
     def floats_per_episode(self) -> int:

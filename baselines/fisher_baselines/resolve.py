@@ -5,12 +5,15 @@ from typing import Any, ClassVar
 import numpy as np
 
 from fisher_baselines.base import FisherPolicy, ce_tracker, positive
+from fisher_baselines.reserve import Reserve, closed
 from fisher_gym.core.arrays import Floats
 from fisher_gym.core.problem import Info
 
 
 class ResolvePricing(FisherPolicy):
     """The prices of `CE(max(d_t, d/1000))`, capped at `λ`.
+
+    A good that is sold out costs `λ`, and one that is nearly free costs at least its `Reserve`.
 
     Args:
         env: The env to price.
@@ -24,6 +27,7 @@ class ResolvePricing(FisherPolicy):
         super().__init__(env)
         self.markup = positive("markup", markup)
         self.tracker = ce_tracker(self.setting)
+        self.reserve = Reserve(self.setting, self.tracker.initial)
 
     def start(self, episodes: int) -> None:
         self.ce = self.tracker.start(episodes)
@@ -31,7 +35,8 @@ class ResolvePricing(FisherPolicy):
     def price(self, observation: Floats, info: Info) -> Floats:
         s = self.setting
         d_t = np.maximum(s.average_supply(observation), s.d / 1000)
-        return np.clip(self.markup * self.ce.prices(d_t), s.low, s.cap)
+        prices = np.clip(self.markup * self.ce.prices(d_t), s.low, s.cap)
+        return closed(s, self.reserve.applied(prices, observation), observation)
 
     @property
     def floats_per_episode(self) -> int:

@@ -6,7 +6,7 @@ import numpy as np
 
 from fisher_gym.core.arrays import Floats
 from fisher_gym.core.problem import Info, Setting
-from fisher_gym.fisher.arrivals import Arrivals, Types
+from fisher_gym.fisher.arrivals import Arrivals, Finite, Types
 from fisher_gym.fisher.demand import Rules
 
 
@@ -42,10 +42,14 @@ class FisherSetting(Setting):
     distribution: Arrivals | None = None
 
     def types(self, size: int = 1024) -> Types:
-        """Return the buyer types, or about `size` that stand for a continuous distribution."""
+        """Return the buyer types, or about `size` that stand for a continuous distribution.
+
+        A table's equal rows are merged, and sorted by budget and then by utilities.
+        """
         if self.distribution is None:
             raise ValueError("Only a policy with knows = 'distribution' is told the buyer types.")
-        return self.distribution.types(size)
+        types = self.distribution.types(size)
+        return types.merged() if isinstance(self.distribution, Finite) else types
 
     def buyers_left(self, observation: Floats) -> Floats:
         """Return the number of buyers yet to come, as a column."""

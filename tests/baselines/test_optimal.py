@@ -98,7 +98,6 @@ def test_independent_groups_add_up():
     assert whole.expected_return == pytest.approx(
         solve([3, 2, 0], [3, 2, 1]).expected_return, abs=1e-3
     )
-    assert whole.predict(np.r_[whole.setting.c, 0])[0][1] == whole.setting.low[1]
 
 
 @settings(max_examples=10)

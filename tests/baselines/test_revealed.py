@@ -55,6 +55,8 @@ def test_primal_posts_the_prices_of_the_buyers_so_far(name, remaining):
             stock = np.maximum(seen[t, :-1] / (N - t), s.d / 1000) if remaining else s.c / N
             solved = solve_equilibrium(u[:t], w[:t], t * stock, **keywords).prices
             expected = np.clip(solved, floor(s), s.lam if remaining else s.high)
+            if remaining:
+                expected = np.where(seen[t, :-1] > 0, expected, s.lam)
             np.testing.assert_allclose(p[t], expected, rtol=1e-9)
 
 

@@ -92,10 +92,9 @@ def test_the_floor_can_be_switched_off():
         assert policy.predict([98, 100, 1])[0][1] == pytest.approx(price)
 
 
-def test_an_unwanted_good_gets_the_lowest_price():
+def test_static_posts_the_reference_price_for_an_unwanted_good():
     env = gym.make(ID, market={"utilities": [[1, 0]]})
-    for cls in (StaticPricing, AdaptivePricing, ResolvePricing):
-        assert cls(env).predict(env.reset()[0])[0] == pytest.approx([1, 0.005])
+    assert StaticPricing(env).predict(env.reset()[0])[0] == pytest.approx([1, 0.5])
 
 
 @pytest.mark.parametrize("cls", CLASSES)

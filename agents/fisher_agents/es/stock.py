@@ -20,6 +20,8 @@ from fisher_gym.core.arrays import Floats
 from fisher_gym.core.compiled import lean_kernel
 from fisher_gym.core.problem import Info
 from fisher_gym.evaluation.rollout import Episodes
+from fisher_gym.fisher.arrivals import Finite
+from fisher_gym.fisher.arrivals.base import large_sample
 from fisher_gym.fisher.problem import FisherProblem
 from fisher_gym.fisher.utility import LINEAR
 
@@ -83,12 +85,23 @@ class StockForm(CompiledForm):
 
 
 def _large_budgets(problem: FisherProblem, q: Floats) -> Floats:
-    """Return nearly the largest budget that buys each good at prices near `q`, in a sample."""
-    buyers = problem.arrivals.buyers(Episodes(0, "train", 0, 8).keys, 0, 256, 256)
-    w, u = buyers[..., :1].reshape(-1, 1), buyers[..., 1:].reshape(-1, len(q))
+    """Return nearly the largest budget that buys each good at prices near `q`.
+
+    Budgets are weighed by their money, so one that is rare counts if it is large enough.
+    """
+    if isinstance(problem.arrivals, Finite):
+        w, u, chance = problem.arrivals.types(0).merged()
+    else:
+        size = large_sample(len(q)) // 256
+        buyers = problem.arrivals.buyers(Episodes(0, "train", 0, size).keys, 0, 256, 256)
+        w, u, chance = buyers[..., 0].ravel(), buyers[..., 1:].reshape(-1, len(q)), np.ones(1)
     near = 0.9 if problem.constants.rules.rho == LINEAR else 0.0
-    takers = np.where(u / q > near * (u / q).max(axis=1, keepdims=True), w, 0.0)
-    return np.maximum(np.quantile(takers, 0.998, axis=0, method="higher"), w.min())
+    takes = u / q > near * (u / q).max(axis=1, keepdims=True)
+    takes[:, ~takes.any(axis=0)] = True  # anyone might, if the forecast is wrong
+    money = w * chance
+    return np.array(
+        [np.quantile(w[k], 0.998, weights=money[k], method="inverted_cdf") for k in takes.T]
+    )
 
 
 @lean_kernel

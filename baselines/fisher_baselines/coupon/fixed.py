@@ -2,23 +2,27 @@
 
 from typing import Any, ClassVar
 
+import numpy as np
+
 from fisher_baselines.base import positive
 from fisher_baselines.online_lp.ties import shaded, tied_shares
 from fisher_gym.core.arrays import Floats
 from fisher_gym.core.limits import MAX_ROWS, count
 from fisher_gym.core.policy import Policy
 from fisher_gym.core.problem import Info
+from fisher_gym.core.rows import distinct_rows
 from fisher_gym.problems.coupon.knapsack import solve_knapsack
+from fisher_gym.problems.deck import Deck
 from fisher_gym.problems.stock.hull import columns
 
 
 class FixedPrice(Policy):
-    """Always the `α` of the knapsack's program on one sample of customers.
+    """Always the `α` of the knapsack's program on the distribution of customers.
 
     Args:
         env: The env to price.
         markup: A multiplier on `α`.
-        sample: The number of customers in the sample, which has its share of the budget.
+        sample: Solve on a sample of this many customers, with its share of the budget, instead.
         seed: Fixes the sample.
     """
 
@@ -26,11 +30,16 @@ class FixedPrice(Policy):
     knows = "distribution"
     parameters: ClassVar = {"markup": (0.7, 1.4)}
 
-    def __init__(self, env: Any, markup: float = 1.0, sample: int = 10_000, seed: int = 0) -> None:
+    def __init__(
+        self, env: Any, markup: float = 1.0, sample: int | None = None, seed: int = 0
+    ) -> None:
         super().__init__(env)
-        market, size = self.setting.distribution, count("sample", sample, MAX_ROWS)
-        rows, counts = market.sample(size, count("seed", seed, 1 << 63, least=0))
-        budget = size * self.setting.d
+        market, key = self.setting.distribution, np.uint64(count("seed", seed, 1 << 63, least=0))
+        rows, counts = distinct_rows(market.values, market.weights)
+        if sample is not None:
+            drawn, counts = Deck(counts, "iid", False, count("sample", sample, MAX_ROWS)).tally(key)
+            rows = rows[drawn]
+        budget = counts.sum() * self.setting.d
         found = solve_knapsack(market.values[rows], market.costs, counts, budget[0])
         self.alpha = positive("markup", markup) * found.prices
         gains, extras = columns(market.values[rows], market.bundles[rows])

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fisher_gym.core.arrays import Floats, Keys
+from fisher_gym.core.rows import distinct_rows
 
 
 def large_sample(m: int) -> int:
@@ -24,6 +25,12 @@ class Types(NamedTuple):
     def weights(self) -> Floats:
         """Each type's expected spending per buyer: its weight in `CE(d)`."""
         return self.budgets * self.probabilities
+
+    def merged(self) -> "Types":
+        """Return each type once, by rising budget, so that no trace of a table's order is left."""
+        table = np.column_stack([self.budgets, self.utilities])
+        rows, probabilities = distinct_rows(table, self.probabilities)
+        return Types(self.budgets[rows], self.utilities[rows], probabilities)
 
     def thinned(self, size: int) -> "Types":
         """Return about `size` of these types, which come in random order, and lose no rare taste.
