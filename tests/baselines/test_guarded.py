@@ -52,6 +52,8 @@ def test_two_goods_is_level_with_the_optimum():
 @pytest.mark.parametrize("name", SUITE)
 def test_it_beats_resolve_and_pacing_on_the_suite(name):
     episodes = max(100_000 // (SUITE[name] * len(Market.load(name).goods)), 6)
+    if name == "whales-v1":
+        episodes = 160  # its rare large budgets allow no interval on fewer
     found = leads(["resolve", "pacing"], market=name, n_buyers=SUITE[name], episodes=episodes)
     assert all(lead.low > 0 for lead in found)
 
