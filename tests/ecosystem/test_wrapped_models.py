@@ -173,3 +173,9 @@ def test_a_function_beside_a_scaled_env_must_say_which_form_it_takes():
     with pytest.raises(ValueError, match="ScaledPolicy"):
         returns(zero, env=make(SCALED))
     assert returns(ScaledPolicy(zero), env=make(SCALED)) == pytest.approx(returns("pacing"))
+
+
+def test_train_keeps_the_switches_of_a_scaled_env():
+    env = make(SCALED, shape_reward=False)
+    agent = train(env=env, steps=1, baselines=[], validation_episodes=4, progress=False)
+    assert [name for name, on in agent.record.transforms.items() if not on] == ["shape_reward"]
