@@ -1,5 +1,6 @@
 """Stable-Baselines3's algorithms, with settings that suit these problems."""
 
+import copy
 import inspect
 import math
 from typing import Any
@@ -9,13 +10,14 @@ import numpy as np
 
 from fisher_agents.extra import train_extra
 from fisher_gym.core.errors import unknown
-from fisher_gym.core.limits import count, number
 
 with train_extra():
     import torch
     from stable_baselines3 import A2C, PPO, SAC, TD3
     from stable_baselines3.common.noise import NormalActionNoise, VectorizedActionNoise
     from stable_baselines3.common.vec_env import VecEnv
+
+    from fisher_agents import sb3_options
 
 CLASSES: dict[str, Any] = {"ppo": PPO, "a2c": A2C, "sac": SAC, "td3": TD3}
 ACTIVATIONS = {"tanh": torch.nn.Tanh, "relu": torch.nn.ReLU}
@@ -39,7 +41,7 @@ _NARROW = 10
 _WIDE_PPO = {"learning_rate": 1e-3, "std": 0.05, "gae_lambda": 0.8}
 _WIDE_PPO |= {"n_envs": 256, "n_steps": 32, "batch_size": 2048}
 _OURS = ("n_envs", "net_arch", "activation", "std")
-_RESERVED = ("policy", "env", "seed", "device", "policy_kwargs", "use_sde", "_init_setup_model")
+_ADAM_EPS = 1e-5  # SB3's own for PPO and A2C, which it drops when given other optimizer_kwargs
 _REPLAY_NUMBERS = 1 << 22  # a replay buffer goes into every checkpoint
 
 
@@ -47,22 +49,23 @@ def settings(algo: str, outputs: int, /, **changes: Any) -> dict[str, Any]:
     """Return the SB3 keywords, `n_envs`, `net_arch` and so on, for an action of this size."""
     if algo not in CLASSES:
         raise ValueError(unknown("algorithm", algo, CLASSES))
-    parameters = inspect.signature(CLASSES[algo]).parameters
-    defaults = {name: p.default for name, p in parameters.items() if name not in _RESERVED}
-    defaults |= {"net_arch": None, **SETTINGS[algo]}
+    known = [*inspect.signature(CLASSES[algo]).parameters, *_OURS]
+    usable = [name for name in known if name in sb3_options.CHECKS or name in _OURS]
     for name, value in changes.items():
-        if name not in defaults:
-            raise ValueError(unknown(f"option of {algo}", name, defaults))
-        # SB3 would fail on most bad numbers only in the middle of training.
-        if type(defaults[name]) is int:
-            count(name, value, 1 << 30, least=min(defaults[name], 1))
-        elif type(defaults[name]) is float and not (name == "ent_coef" and algo == "sac"):
-            number(name, value, 1e-12 if name == "std" else 0, 1e12)
+        if name in known and name in sb3_options.REFUSED:
+            raise ValueError(f"{name} cannot be an option of {algo}: {sb3_options.REFUSED[name]}.")
+        if name not in usable:
+            raise ValueError(unknown(f"option of {algo}", name, usable))
+        if name in sb3_options.CHECKS:
+            sb3_options.CHECKS[name](name, value)
+    sb3_options.check_net_arch(algo, changes.get("net_arch"))
     if changes.get("activation", "relu") not in list(ACTIVATIONS):
         raise ValueError(unknown("activation", changes["activation"], ACTIVATIONS))
-    wide, critic = outputs > _NARROW, "qf" if algo in ("sac", "td3") else "vf"
+    wide, critic = outputs > _NARROW, "qf" if algo in sb3_options.OFF_POLICY else "vf"
     usual = {"net_arch": {"pi": [64 if wide else 32] * 2, critic: [64, 64]}} | SETTINGS[algo]
-    return usual | (_WIDE_PPO if wide and algo == "ppo" else {}) | changes
+    chosen = usual | (_WIDE_PPO if wide and algo == "ppo" else {}) | changes
+    sb3_options.check_together(algo, changes, chosen)
+    return chosen
 
 
 def make_model(algo: str, env: VecEnv, seed: int | None = None, **changes: Any) -> Any:
@@ -74,27 +77,38 @@ def make_model(algo: str, env: VecEnv, seed: int | None = None, **changes: Any) 
         algo: `"ppo"`, `"a2c"`, `"sac"` or `"td3"`.
         env: A scaled vector env.
         seed: SB3's seed.
-        **changes: SB3's keywords, and `net_arch`, `activation` or `std`.
+        **changes: SB3's keywords, and `net_arch`, `activation` or `std`. One that cannot be
+            honoured is a `ValueError`.
     """
     inputs, outputs = map(gym.spaces.flatdim, (env.observation_space, env.action_space))
+    discrete = isinstance(env.action_space, gym.spaces.Discrete)
+    if changes.setdefault("n_envs", env.num_envs) != env.num_envs:
+        raise ValueError(f"n_envs is the env's own, {env.num_envs}. Leave it out.")
+    if discrete and "std" in changes:
+        raise ValueError("std is the noise on continuous actions, and these are discrete.")
     chosen = settings(algo, outputs, **changes)
     _, layers, activation, std = (chosen.pop(name) for name in _OURS)
-    off_policy = algo in ("sac", "td3")
+    off_policy = algo in sb3_options.OFF_POLICY
     network = {
         "net_arch": layers,
         "activation_fn": ACTIVATIONS[activation],
-        "optimizer_kwargs": {"fused": True},
+        "optimizer_kwargs": {"fused": True} if off_policy else {"fused": True, "eps": _ADAM_EPS},
     }
     if not off_policy:
         network["log_std_init"] = math.log(std)
-    elif isinstance(env.action_space, gym.spaces.Discrete):
+    elif discrete:
         raise ValueError(f"{algo} needs continuous actions. For these, use ppo or a2c.")
     else:
         chosen.setdefault("buffer_size", _REPLAY_NUMBERS // (2 * inputs + outputs))
+        chosen["train_freq"] = sb3_options.train_freq(chosen.get("train_freq", 1))
+        # SB3 writes into this dict, which is the caller's.
+        chosen["replay_buffer_kwargs"] = copy.copy(chosen.get("replay_buffer_kwargs"))
+        if algo == "td3" and "action_noise" not in chosen:
+            chosen["action_noise"] = _BatchNoise(env.num_envs, (outputs,), std)
     chosen |= {"policy_kwargs": network, "seed": seed, "device": "cpu"}
     try:
         model = CLASSES[algo]("MlpPolicy", env, **chosen)
-    except (AssertionError, TypeError) as error:
+    except (AssertionError, NotImplementedError, TypeError) as error:
         raise ValueError(f"{algo} refuses the options {changes}: {error}") from error
     if off_policy:
         _start_at_zero(model, std)
@@ -112,7 +126,6 @@ def _start_at_zero(model: Any, std: float) -> None:
             spread.bias.fill_(math.log(std))
         else:
             model.actor_target.load_state_dict(model.actor.state_dict())
-            model.action_noise = _BatchNoise(model.n_envs, model.action_space.shape, std)
 
 
 class _BatchNoise(VectorizedActionNoise):

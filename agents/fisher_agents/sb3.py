@@ -13,6 +13,7 @@ from fisher_agents.agent import Arrays
 from fisher_agents.learner import Learner
 from fisher_agents.models import actor_layers, make_model, settings
 from fisher_agents.network import MlpAgent
+from fisher_agents.sb3_options import check_for_train
 from fisher_agents.vec_env import NativeVecEnv
 from fisher_gym.core.problem import Problem
 
@@ -40,6 +41,7 @@ class Sb3Learner(Learner):
     ) -> None:
         super().__init__(problem, transforms, seeds, options)
         self._settings = settings(self.algo, gym.spaces.flatdim(problem.action_space), **options)
+        check_for_train(options)
         switches: dict[str, Any] = self.transforms
         self._env = env = NativeVecEnv(problem, self._settings["n_envs"], info_keys=(), **switches)
         with _one_thread():
