@@ -84,7 +84,8 @@ class StockProblem(SolvableProblem):
         high = np.maximum(ratios.max(axis=(0, 1)), 100 * r)
         first, second = self.revealed
         options = values.shape[1]
-        return StockSetting(self.n, m, options, c, d, r, value, 0 * r, high, (first, second))
+        best = float(np.average(values.max(axis=1), weights=market.weights))
+        return StockSetting(self.n, m, options, c, d, r, value, best, 0 * r, high, (first, second))
 
     def simulator(self, batch: int, split: str) -> StockSimulator:
         return StockSimulator(self, batch, split)

@@ -26,13 +26,11 @@ class StockScaling(Scaling):
 
     def __init__(self, problem: "StockProblem") -> None:
         self._problem, s = problem, problem.constants
-        market = problem.market
-        mean_best = np.average(market.values.max(axis=1), weights=market.weights)
-        top = np.minimum(s.high, 2 * mean_best / s.d)  # y·d is at most the mean best value
+        top = np.minimum(s.high, 2 * s.mean_best / s.d)  # y·d is at most the mean best value
         self._growth = np.log(np.maximum(top / s.r - 1, np.e))
         self.action_space = unit_box(s.m)
         self.observation_space = unit_box(2 * s.m + 2, FEATURE_LIMIT)
-        self.factor = float(1 / mean_best)
+        self.factor = 1 / s.mean_best
 
     def act(self, actions: Floats, observation: Floats) -> Floats:
         inside = np.where(np.isfinite(actions), actions.clip(-1, 1), np.nan)

@@ -21,6 +21,7 @@ class StockSetting(PlainSetting):
         d: Its supply per arrival, `c/n`.
         r: Its reference price, at which the mean option just breaks even.
         mean_value: The mean value of an option.
+        mean_best: The mean value of an arrival's best option.
         low: The lowest price, 0.
         high: The highest, at which nothing is taken.
         revealed: The `info` keys of the last arrival's values and bundles.
@@ -33,6 +34,7 @@ class StockSetting(PlainSetting):
     d: Floats
     r: Floats
     mean_value: float
+    mean_best: float
     low: Floats
     high: Floats
     revealed: tuple[str, str]
