@@ -1,14 +1,15 @@
 """What every learned policy shares: it is made of named arrays and a little JSON."""
 
+import copy
+import pkgutil
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 from numpy.typing import NDArray
 
+from fisher_agents.record import Record
 from fisher_gym.core.policy import Policy
-
-if TYPE_CHECKING:
-    from fisher_agents.record import Record
+from fisher_gym.core.problem import Problem
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -19,6 +20,7 @@ ARCHITECTURES = {
     "purchases": "fisher_agents.es.purchases:PurchasesForm",
     "endgame": "fisher_agents.shipped.endgame:EndgameAgent",
 }
+TRANSFER = "To study transfer, pass fisher_agents.load(folder, env, transfer=True)."
 
 
 class Agent(Policy):
@@ -36,13 +38,44 @@ class Agent(Policy):
         architecture: The class's key in `ARCHITECTURES`.
         any_market: Whether the agent is meant for markets that it was not trained on.
         record: How it was trained, if it came from `train` or `load`.
+        transfer: Whether it may be scored on another market or supply than its own.
     """
 
     learned = True
     architecture: ClassVar[str]
     any_market: ClassVar[bool] = False
-    record: "Record | None" = None
+    record: Record | None = None
+    transfer: bool = False
+    _away: str | None = None
 
     def __init__(self, env: Any, weights: Arrays, config: Mapping[str, Any]) -> None:
         super().__init__(env)
         self.weights, self.config = weights, dict(config)
+
+    def for_problem(self, problem: Problem) -> Policy:
+        """Return this agent at the problem's horizon and rules, if it was trained for it."""
+        if self.record is None:
+            return super().for_problem(problem)
+        away = self._difference(self.record, problem)
+        if away and not self.transfer:
+            raise ValueError(
+                f"The agent was trained {away}. Score it in the env that it was trained for, or "
+                f"train one for this. {TRANSFER}"
+            )
+        agent = copy.copy(self)  # a subclass, such as a shipped agent, may take other arguments
+        architecture = pkgutil.resolve_name(ARCHITECTURES[self.architecture])
+        architecture.__init__(agent, problem, self.weights, self.config)
+        agent._away = away
+        return agent
+
+    def _difference(self, record: Record, problem: Problem) -> str | None:
+        if record.env != problem.env_id:
+            raise ValueError(f"This is an agent for {record.env}, not {problem.env_id}.")
+        if self.any_market:
+            return None
+        if not record.trained_on(problem):
+            return f"on another market ({record.keywords.get('market')!r})"
+        return None if record.same_supply(problem) else "with another capacity per step"
+
+    def caveats(self) -> list[str]:
+        return [f"was trained {self._away}, so its score measures transfer."] if self._away else []

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 
+from fisher_agents import version1
 from fisher_agents.agent import Arrays
 from fisher_agents.record import FORMAT, Record
 from fisher_agents.storage import packed, write_bytes
@@ -20,6 +21,7 @@ class Run:
 
     Attributes:
         record: The best agent's record.
+        keywords: The env's keywords with the market's table, so that resuming needs no market.
         budget: The `steps` and `minutes` that the run may use; either may be `None`.
         spent: The `steps`, `seconds` and `cpu_seconds` that it has used.
         curve: `spent` and the validation score, at each validation.
@@ -28,6 +30,7 @@ class Run:
     """
 
     record: Record
+    keywords: dict[str, Any] = field(default_factory=dict)
     budget: dict[str, Any] = field(default_factory=dict)
     spent: dict[str, Any] = field(
         default_factory=lambda: {"steps": 0, "seconds": 0.0, "cpu_seconds": 0.0}
@@ -59,7 +62,7 @@ class Run:
             if not np.array_equal(tensors.pop("checksum"), _checksum(tensors)):
                 raise ValueError("it does not match its checksum")
             fields = json.loads(tensors.pop("json").tobytes())
-            if fields.pop("format") != FORMAT:
+            if (written := fields.pop("format")) not in (1, FORMAT):
                 raise ValueError("another version of fisher-gym wrote it")
             run = cls(Record(**fields.pop("record")), **fields)
         except (safetensors.SafetensorError, ValueError, KeyError) as error:
@@ -67,6 +70,9 @@ class Run:
                 f"The checkpoint {path} is damaged or unreadable: {error}. The saved agent does "
                 "not depend on it. Copy it again, or train afresh in another folder."
             ) from None
+        if written == 1:
+            run.keywords, run.record = run.record.keywords, version1.upgraded(run.record)
+            run.record.options = version1.options_in_effect(run.record)
         for name, array in tensors.items():
             part, _, key = name.partition("/")
             getattr(run, part)[key] = array

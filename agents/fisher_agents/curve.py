@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from fisher_agents.checkpoint import Run
+from fisher_agents.folder import LOG_SUFFIX
 from fisher_agents.storage import write_bytes
 from fisher_gym.core.files import staged
 
@@ -49,7 +50,8 @@ class Board:
         from tensorboard.compat.proto import event_pb2
         from tensorboard.summary.writer.event_file_writer import EventFileWriter
 
-        self._event, self._writer = event_pb2.Event, EventFileWriter(str(folder))
+        self._event = event_pb2.Event
+        self._writer = EventFileWriter(str(folder), filename_suffix=LOG_SUFFIX)
         # A restart tells TensorBoard to drop what a killed run logged after its last checkpoint.
         restart = {"status": event_pb2.SessionLog.START}
         self._writer.add_event(self._event(step=first_step, session_log=restart))

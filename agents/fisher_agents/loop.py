@@ -13,12 +13,11 @@ from rich.progress import Progress, TextColumn
 from fisher_agents import curve, storage
 from fisher_agents.agent import ARCHITECTURES, Agent
 from fisher_agents.checkpoint import Run
+from fisher_agents.folder import BOARD, CHECKPOINT, PICTURE, TABLE
 from fisher_agents.learner import Learner
 from fisher_agents.validation import Validation
 from fisher_gym.core.policy import Policy
 
-TABLE, PICTURE, TRAINING = "curve.csv", "curve.png", "training"
-CHECKPOINT, BOARD = f"{TRAINING}/checkpoint.safetensors", f"{TRAINING}/tensorboard"
 _VALIDATIONS = 30  # spaced by progress, not by the clock, so that a seed fixes the saved agent
 _PATIENCE = 20  # the most seconds between checkpoints
 
@@ -99,5 +98,5 @@ class Loop:
         cls = pkgutil.resolve_name(ARCHITECTURES[run.best["architecture"]])
         agent = cls(self.validation.problem, run.weights, run.best["config"])
         agent.record = run.record
-        storage.save(agent, self.folder, overwrite=True)
+        storage.write_agent(agent, self.folder)
         return agent

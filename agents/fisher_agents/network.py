@@ -69,8 +69,8 @@ class MlpAgent(Agent):
         keywords = self.record.keywords if self.record else {}
         trained = keywords.get("n_buyers", keywords.get("horizon", self.setting.n))
         if trained == self.setting.n:
-            return []
-        return [f"was trained at a horizon of {trained:,}. Its network can be far worse at others."]
+            return super().caveats()
+        return [*super().caveats(), f"was trained at a horizon of {trained:,}, not at this one."]
 
     def price(self, observation: Floats, info: Info) -> Floats:
         seen = self._scaling.observe(observation) if self._features else observation

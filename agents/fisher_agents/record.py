@@ -1,15 +1,18 @@
 """The JSON beside an agent's weights: what it was trained on, and how."""
 
 import contextlib
-import json
+from collections.abc import Mapping
 from importlib.metadata import PackageNotFoundError, version
-from typing import Any
+from typing import Any, Self
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
+from fisher_agents.fingerprint import fingerprint, table_fingerprint
+from fisher_agents.public import public_constants
 from fisher_gym.core.problem import Problem
 
-FORMAT = 1
+FORMAT = 2
 
 
 def _versions() -> dict[str, str]:
@@ -21,11 +24,13 @@ def _versions() -> dict[str, str]:
 
 
 class Record(BaseModel):
-    """How an agent was trained.
+    """How an agent was trained. It holds no table, so it can be shared.
 
     Attributes:
         env: The id of the plain env.
-        keywords: The env's keywords, `market` among them.
+        keywords: The env's keywords, with a fingerprint in place of each table.
+        fingerprint: That of the market whose buyers the agent was trained on.
+        constants: The env's public constants, which let the agent act without its market.
         transforms: Which of `scale_action`, `scale_observation` and `shape_reward` were on.
         algorithm: The name that `train` took.
         options: The algorithm's settings that differed from its defaults.
@@ -40,6 +45,8 @@ class Record(BaseModel):
 
     env: str
     keywords: dict[str, Any]
+    fingerprint: str = ""
+    constants: dict[str, Any] = {}
     transforms: dict[str, bool] = {}
     algorithm: str
     options: dict[str, Any] = {}
@@ -49,30 +56,38 @@ class Record(BaseModel):
     effort: dict[str, int | float] = {}
     versions: dict[str, str] = Field(default_factory=_versions)
 
+    @classmethod
+    def of(cls, problem: Problem, market: Any, **fields: Any) -> Self:
+        """Return the record of an agent for `problem` that is trained on `market`'s buyers."""
+        return cls(
+            env=problem.env_id,
+            keywords=without_tables(problem.keywords()),
+            fingerprint=fingerprint(market),
+            constants=public_constants(problem),
+            **fields,
+        )
+
     def trained_on(self, problem: Problem) -> bool:
         """Return whether the agent's market is this problem's, or is its forecast."""
-        keywords, own = problem.keywords(), self.keywords.get("market")
-        markets = (keywords.get("market"), keywords.get("forecast"))
-        return any(same_market(problem, own, market) for market in markets if market is not None)
+        markets = (problem.market, getattr(problem, "forecast", None))
+        return any(fingerprint(one) == self.fingerprint for one in markets if one is not None)
+
+    def same_supply(self, problem: Problem) -> bool:
+        """Return whether the problem has the stock per step that the agent was trained with."""
+        stock = getattr(problem.setting("observation"), "c", None)
+        trained = self.constants.get("c", self.keywords.get("capacity"))
+        if stock is None:
+            return True
+        if trained is not None:
+            scaled = np.multiply(trained, problem.n / self.keywords[problem.horizon_keyword])
+            if np.allclose(stock, scaled, rtol=1e-9, atol=0):
+                return True
+        # The market's own supply can be rounded to whole units, differently at each horizon.
+        given = (self.keywords.get("capacity"), self.keywords.get("forecast"))
+        own = given == (None, None) and problem.keywords().get("capacity") is None
+        return own and fingerprint(problem.market) == self.fingerprint
 
 
-def same_market(problem: Problem, first: Any, second: Any) -> bool:
-    """Return whether two recorded `market` keywords hold the same numbers, whatever their names."""
-    return _nameless(first) == _nameless(second) or (
-        _nameless(_spelled_out(problem, first)) == _nameless(_spelled_out(problem, second))
-    )
-
-
-def _nameless(market: Any) -> Any:
-    market = json.loads(json.dumps(market))
-    names = dict.fromkeys(("name", "buyers", "suppliers", "arms"))
-    return market | names if isinstance(market, dict) else market
-
-
-def _spelled_out(problem: Problem, market: Any) -> Any:
-    """Return a preset's name as the problem records the market itself."""
-    cls: Any = type(problem)
-    if isinstance(market, str):
-        with contextlib.suppress(ValueError, OSError):  # a market that is code has only its repr
-            return cls(market=cls(market=market).market).keywords()["market"]
-    return market
+def without_tables(keywords: Mapping[str, Any]) -> dict[str, Any]:
+    """Return an env's recorded keywords, with a fingerprint in place of each market's table."""
+    return {k: table_fingerprint(v) if isinstance(v, dict) else v for k, v in keywords.items()}

@@ -1,13 +1,15 @@
 """Saved agents: a folder with `agent.json` and the safetensors file that it names.
 
 The weights' file is named after its checksum. So replacing `agent.json` switches from one whole
-agent to the next in a single step, and a changed byte is noticed.
+agent to the next in a single step, and a changed byte is noticed. Neither file holds the
+market's table.
 """
 
 import hashlib
 import json
 import os
 import pkgutil
+import re
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +17,9 @@ import numpy as np
 import safetensors.numpy
 from pydantic import Field, ValidationError
 
-from fisher_agents.agent import ARCHITECTURES, Agent, Arrays
+from fisher_agents import version1
+from fisher_agents.agent import ARCHITECTURES, TRANSFER, Agent, Arrays
+from fisher_agents.public import PublicProblem
 from fisher_agents.record import FORMAT, Record
 from fisher_gym.core.errors import unknown
 from fisher_gym.core.files import staged
@@ -23,7 +27,7 @@ from fisher_gym.core.problem import Problem
 from fisher_gym.core.registry import make_problem, problem_under
 
 MANIFEST = "agent.json"
-_WEIGHTS = "weights-" + "[0-9a-f]" * 16 + ".safetensors"
+_WEIGHTS = r"weights-[0-9a-f]{16}\.safetensors"
 _REMEDY = "Copy the folder again, or go on training it with --resume."
 
 
@@ -31,59 +35,74 @@ class _Manifest(Record):
     format: int
     architecture: str
     config: dict[str, Any]
-    weights: str = Field(pattern=r"^weights-[0-9a-f]{16}\.safetensors$")
+    weights: str = Field(pattern=f"^{_WEIGHTS}$")
 
 
 def save(agent: Agent, folder: str | os.PathLike[str], overwrite: bool = False) -> None:
     """Write an agent that has a `record` into a folder, whole or not at all."""
     folder = Path(folder)
+    if (folder / MANIFEST).exists():
+        if named_weights(folder) is None:
+            raise FileExistsError(f"{folder / MANIFEST} is not a saved agent. Move it first.")
+        if not overwrite:
+            raise FileExistsError(
+                f"{folder} holds an agent. Choose another, or pass overwrite=True."
+            )
+    write_agent(agent, folder)
+
+
+def write_agent(agent: Agent, folder: Path) -> None:
+    """Write an agent in place of the folder's."""
     if agent.record is None:
         raise ValueError("The agent has no record of its training. Set agent.record first.")
-    if (folder / MANIFEST).exists() and not overwrite:
-        raise FileExistsError(f"{folder} holds an agent. Choose another, or pass overwrite=True.")
-    data = packed(agent.weights)
+    data, old = packed(agent.weights), named_weights(folder)
     fields = {"format": FORMAT, "architecture": agent.architecture, "config": agent.config}
     fields |= {"weights": _file_name(data), **agent.record.model_dump()}
-    fields["keywords"] = fields.pop("keywords")  # last, since a market can be long
+    fields["checksum"] = _checksum(fields)
     lines = (f'  "{key}": {json.dumps(value, allow_nan=False)}' for key, value in fields.items())
     text = "{\n" + ",\n".join(lines) + "\n}\n"
     write_bytes(folder / _file_name(data), data)
     write_bytes(folder / MANIFEST, text.encode())
-    for old in folder.glob(_WEIGHTS):
-        if old.name != fields["weights"]:
-            old.unlink()
+    if old not in (None, fields["weights"]):
+        (folder / str(old)).unlink(missing_ok=True)
+
+
+def named_weights(folder: Path) -> str | None:
+    """Return the weights' file that `agent.json` names, or `None` if it is no agent's."""
+    try:
+        name = json.loads((folder / MANIFEST).read_bytes())["weights"]
+        return name if re.fullmatch(_WEIGHTS, name) else None
+    except (OSError, ValueError, KeyError, TypeError, RecursionError):
+        return None
 
 
 def load(folder: str | os.PathLike[str], env: Any = None, transfer: bool = False) -> Agent:
     """Return a saved agent as a policy. Loading runs no code from the folder, and needs no torch.
 
     Args:
-        folder: What `train` wrote.
+        folder: What `train` or `save` wrote. Only `agent.json` and the weights are read.
         env: The env to act in; by default, the one that it was trained on. Its market or its
             forecast must be the agent's. The horizon, penalty and other keywords may differ.
-        transfer: Allow another market, if its spaces have the same shapes.
+        transfer: Allow another market, if its spaces have the same shapes, and let `compare`
+            score the agent on another market or capacity per step.
     """
     folder = Path(folder)
     folder = folder.parent if folder.name == MANIFEST and folder.is_file() else folder
-    manifest = _read_manifest(folder)
+    manifest = read_manifest(folder)
     if manifest.architecture not in ARCHITECTURES:
         cause = unknown("architecture", manifest.architecture, ARCHITECTURES)
         raise ValueError(f"{folder} may need a newer fisher-gym. {cause}")
-    if any(manifest.config.get(key, on) != on for key, on in manifest.transforms.items()):
-        raise ValueError(f"{folder} is damaged: its config contradicts its transforms. {_REMEDY}")
     cls: type[Agent] = pkgutil.resolve_name(ARCHITECTURES[manifest.architecture])
     weights = _read_weights(folder / manifest.weights)
-    problem = recorded_problem(manifest) if env is None else problem_under(env)
+    problem = _training_problem(manifest) if env is None else problem_under(env)
     if problem.env_id != manifest.env:
         raise ValueError(f"{folder} holds an agent for {manifest.env}, not {problem.env_id}.")
     if not (env is None or transfer or cls.any_market or manifest.trained_on(problem)):
-        market = manifest.keywords.get("market")
-        name = market.get("name") if isinstance(market, dict) else market
         raise ValueError(
-            f"The agent in {folder} was trained on another market ({name!r}), so it does not fit "
-            f"this one ({problem.market.name!r}): their goods, buyers, supply or utility differ. "
-            "Use it with its own market, or train one for this. To study transfer, pass "
-            "fisher_agents.load(folder, env, transfer=True)."
+            f"The agent in {folder} was trained on another market "
+            f"({manifest.keywords.get('market')!r}), so it does not fit this one "
+            f"({problem.market.name!r}): their buyers, supply or utility differ. Use it with its "
+            f"own market, or train one for this. {TRANSFER}"
         )
     try:
         agent = cls(problem, weights, manifest.config)
@@ -92,14 +111,20 @@ def load(folder: str | os.PathLike[str], env: Any = None, transfer: bool = False
         raise ValueError(
             f"The agent in {folder} does not fit this market, or is damaged. {cause}"
         ) from None
-    agent.record = Record(**manifest.model_dump())
+    agent.record, agent.transfer = Record(**manifest.model_dump()), transfer
     return agent
 
 
-def recorded_problem(record: Record, **changes: Any) -> Problem:
-    """Return the problem that a record describes."""
+def _training_problem(record: Record) -> Problem:
+    if record.constants:
+        return PublicProblem(record.env, record.constants)
+    return recorded_problem(record.env, record.keywords)
+
+
+def recorded_problem(env_id: str, keywords: dict[str, Any]) -> Problem:
+    """Return the problem of an env's recorded keywords."""
     try:
-        return make_problem(record.env, **record.keywords | changes)
+        return make_problem(env_id, **keywords)
     except (ValueError, TypeError, OSError) as error:
         raise ValueError(
             f"The agent's env cannot be made again from its record. {error} "
@@ -124,7 +149,15 @@ def _file_name(data: bytes) -> str:
     return f"weights-{hashlib.sha256(data).hexdigest()[:16]}.safetensors"
 
 
-def _read_manifest(folder: Path) -> _Manifest:
+def _checksum(fields: dict[str, Any]) -> str:
+    """Return a checksum of the values, whatever an editor does to their order and spelling."""
+    values = json.loads(json.dumps(fields), parse_int=float)
+    values.pop("checksum", None)
+    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def read_manifest(folder: Path) -> _Manifest:
+    """Return a folder's `agent.json`, checked and in today's format."""
     path = folder / MANIFEST
     if not path.is_file():
         raise ValueError(
@@ -139,18 +172,25 @@ def _read_manifest(folder: Path) -> _Manifest:
     if (
         isinstance(fields, dict)
         and type(fields.get("format")) is int
-        and fields["format"] != FORMAT
+        and fields["format"] not in (1, FORMAT)
     ):
         raise ValueError(
-            f"{path} has format {fields['format']!r}, and this fisher-gym reads {FORMAT}. "
+            f"{path} has format {fields['format']!r}, and this fisher-gym reads up to {FORMAT}. "
             "Upgrade fisher-gym."
         )
     try:
-        return _Manifest.model_validate(fields)
+        manifest = _Manifest.model_validate(fields)
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"])) or "the top level"
         raise ValueError(f"{path} is damaged at {place}: {first['msg']}. {_REMEDY}") from None
+    if manifest.format == 1:
+        if version1.contradicts(manifest.config, manifest):
+            raise ValueError(f"{path} is damaged: its config contradicts its training. {_REMEDY}")
+        return version1.upgraded(manifest)
+    if fields.get("checksum") != _checksum(fields):
+        raise ValueError(f"{path} was edited or damaged: it does not match its checksum. {_REMEDY}")
+    return manifest
 
 
 def _read_weights(path: Path) -> Arrays:

@@ -4,10 +4,9 @@ import json
 import logging
 import os
 import reprlib
-import shutil
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -16,13 +15,16 @@ import numpy as np
 from fisher_agents.agent import Agent
 from fisher_agents.checkpoint import Run
 from fisher_agents.extra import train_extra
+from fisher_agents.fingerprint import fingerprint
+from fisher_agents.folder import CHECKPOINT, check_free, clear_curves, locked
 from fisher_agents.learner import learner_class
-from fisher_agents.loop import BOARD, CHECKPOINT, PICTURE, TABLE, TRAINING, Loop
-from fisher_agents.record import Record, same_market
-from fisher_agents.storage import MANIFEST, load, recorded_problem
+from fisher_agents.loop import Loop
+from fisher_agents.record import Record, without_tables
+from fisher_agents.storage import load, recorded_problem
 from fisher_agents.validation import SEED, Validation
 from fisher_gym.core.layers import switches
 from fisher_gym.core.limits import MAX_EPISODES, count, flag, number
+from fisher_gym.core.policy import Policy
 from fisher_gym.core.problem import Problem
 from fisher_gym.core.registry import FISHER, make_problem
 from fisher_gym.core.wrappers import SWITCHES
@@ -30,6 +32,7 @@ from fisher_gym.evaluation.contestants import contestants
 from fisher_gym.evaluation.search import unseen
 
 MAX_HORIZON = 100_000
+_BASELINE_WORK = 500_000_000  # the most numbers that a default baseline may touch: a few seconds
 
 
 def train(
@@ -61,12 +64,13 @@ def train(
             With none, nothing is kept on disk.
         resume: Go on from the checkpoint in `out`, if there is one. Arguments that are left out
             take that run's values. `steps` and `minutes` are totals, and may be raised.
-        overwrite: Replace the run in `out`.
+        overwrite: Replace the run in `out`. A file that `train` did not write is never replaced.
         minutes: Stop after this long, if `steps` has not been reached.
         env: An env id, or an env whose keywords to use; `"FisherMarket-v0"` by default.
         options: Changes to the algorithm's settings, such as `{"learning_rate": 1e-3}`.
         validation_episodes: How many episodes choose the best checkpoint; at most 1,000 by default.
-        baselines: The policies whose levels the curve shows; by default, those of `compare`.
+        baselines: The policies whose levels the curve shows; by default, those of `compare`
+            that are quick on this market.
         progress: Show a progress bar, if standard error is a terminal.
         **keywords: The env's keywords, and `scale_action`, `scale_observation` or `shape_reward`
             to switch a transform off.
@@ -96,21 +100,21 @@ def train(
     with ExitStack() as stack, train_extra():
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()) if out is None else out)
         resuming = resume and (folder / CHECKPOINT).exists()
+        check_free(folder, overwrite or resuming)
         if resuming:
-            stack.enter_context(_locked(folder))
+            stack.enter_context(locked(folder))
             run = Run.read(folder / CHECKPOINT)
-            problem = _same_run(run.record, env, keywords, given)
+            problem = _same_run(run, env, keywords, given)
         else:
-            _check_free(folder, overwrite)
             problem = make_problem(FISHER if env is None else env, **keywords)
             run = Run(_first_record(problem, given))
-        record = run.record
+        record, run.keywords = run.record, problem.keywords()
         count(f"For training, {problem.horizon_keyword}", problem.n, MAX_HORIZON)
         seeds = np.random.SeedSequence(record.seeds["training"], spawn_key=[run.spent["steps"]])
-        drawn = unseen(problem)
+        drawn = _drawn(problem, record)
         learner = learner_class(record.algorithm)(drawn, record.transforms, seeds, record.options)
-        field = [] if baselines is not None and not baselines else contestants(baselines, drawn)
         validation = Validation(drawn, record.validation.get("episodes", validation_episodes))
+        levels = _baselines(baselines, validation)
         record.validation |= {"score": problem.rank_by, "episodes": len(validation.episodes)}
         if any(budget.values()) or not resuming:
             run.budget = (
@@ -119,18 +123,35 @@ def train(
         if resuming:
             learner.restore(run.arrays, run.values)
         else:  # only now that every argument has proved good
-            stack.enter_context(_locked(folder))
-            _check_free(folder, overwrite)
-            if (folder / BOARD).exists():
-                shutil.rmtree(folder / BOARD)
-            (folder / PICTURE).unlink(missing_ok=True)
-        levels = {entry.label: entry.runs[0] for entry in field}
+            stack.enter_context(locked(folder))
+            check_free(folder, overwrite)
+            clear_curves(folder)
         Loop(run, learner, validation, folder).finish(levels, progress)
         if record.steps == 0:
             logging.getLogger("fisher_gym").warning(
                 "No checkpoint beat the untrained agent, so that is the one kept. Try more steps."
             )
         return load(folder, problem)
+
+
+def _drawn(problem: Problem, record: Record) -> Problem:
+    """Return the problem that training buyers come from: the forecast's, if there is one."""
+    if record.keywords.get("forecast") and record.fingerprint == fingerprint(problem.market):
+        # A run of format 1 began on the market's own buyers, and goes on with them.
+        keywords = problem.keywords() | {"market": problem.market, "forecast": None}
+        problem = make_problem(problem.env_id, **keywords)
+    return unseen(problem)
+
+
+def _baselines(given: Sequence[Any] | None, validation: Validation) -> dict[str, Policy]:
+    """Return the policies whose levels the curve shows. Of the defaults, slow ones are left out."""
+    if given is not None and not given:
+        return {}
+    found = {entry.label: entry.runs[0] for entry in contestants(given, validation.problem)}
+    if given is not None:
+        return found
+    most = _BASELINE_WORK / (validation.problem.n * len(validation.episodes))
+    return {label: policy for label, policy in found.items() if policy.floats_per_decision <= most}
 
 
 def _in_json(options: Mapping[str, Any] | None) -> dict[str, Any] | None:
@@ -141,9 +162,9 @@ def _in_json(options: Mapping[str, Any] | None) -> dict[str, Any] | None:
 
 
 def _first_record(problem: Problem, given: dict[str, Any]) -> Record:
-    return Record(
-        env=problem.env_id,
-        keywords=problem.keywords(),
+    return Record.of(
+        problem,
+        getattr(problem, "forecast", None) or problem.market,
         transforms={name: given.get(name, True) for name in SWITCHES},
         algorithm=given.get("algo", "ppo"),
         options=given.get("options", {}),
@@ -151,17 +172,22 @@ def _first_record(problem: Problem, given: dict[str, Any]) -> Record:
     )
 
 
-def _same_run(record: Record, env: Any, keywords: dict[str, Any], given: dict[str, Any]) -> Problem:
+def _same_run(run: Run, env: Any, keywords: dict[str, Any], given: dict[str, Any]) -> Problem:
     """Return a resumed run's problem, if no argument contradicts its record."""
+    record = run.record
     if env is None or env == record.env:
-        problem = recorded_problem(record, **keywords)
+        problem = recorded_problem(record.env, run.keywords | keywords)
         names = list(keywords)
     else:
         problem = make_problem(env, **keywords)
         names = list(record.keywords)
-    now = json.loads(json.dumps(problem.keywords()))
+    now = json.loads(json.dumps(without_tables(problem.keywords())))
+    if now["market"] != record.keywords["market"] and (
+        fingerprint(problem.market) == record.fingerprint and not now.get("forecast")
+    ):
+        now["market"] = record.keywords["market"]  # a preset, given once by name and once in full
     differing = ["env"] if problem.env_id != record.env else []
-    differing += [k for k in names if not same_market(problem, now.get(k), record.keywords.get(k))]
+    differing += [name for name in names if now.get(name) != record.keywords.get(name)]
     before = record.transforms | {
         "algo": record.algorithm,
         "seed": record.seeds["training"],
@@ -176,27 +202,3 @@ def _same_run(record: Record, env: Any, keywords: dict[str, Any], given: dict[st
             "Leave that argument out, or train in another folder."
         )
     return problem
-
-
-def _check_free(folder: Path, overwrite: bool) -> None:
-    if folder.exists() and not folder.is_dir():
-        raise NotADirectoryError(f"{folder} is a file. Give a folder for the agent.")
-    taken = [n for n in (MANIFEST, CHECKPOINT, TABLE, PICTURE) if (folder / n).exists()]
-    if taken and not overwrite:
-        go_on = "--resume to go on, " if CHECKPOINT in taken else ""
-        raise FileExistsError(
-            f"{folder} already holds {taken[0]}. Choose another folder, or pass {go_on}"
-            "--overwrite to replace it."
-        )
-
-
-@contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    from filelock import FileLock, Timeout
-
-    try:
-        held = FileLock(folder / TRAINING / "lock").acquire(blocking=False)
-    except Timeout:
-        raise FileExistsError(f"Another process is training in {folder}. Stop it first.") from None
-    with held:
-        yield

@@ -8,7 +8,7 @@ from fisher_gym.core.arrays import Floats
 from fisher_gym.core.errors import unknown
 from fisher_gym.core.predictor import Predictor
 from fisher_gym.core.private import private_copy
-from fisher_gym.core.problem import Info, Knows
+from fisher_gym.core.problem import Info, Knows, Problem
 from fisher_gym.core.registry import problem_under
 
 
@@ -49,6 +49,15 @@ class Policy(ABC):
             )
         self.setting = problem.setting(self.knows)
         self._predictor = Predictor(problem)
+
+    def for_problem(self, problem: Problem) -> "Policy":
+        """Return the policy to score on a problem, or refuse one that it was not made for."""
+        if not self.setting.matches(problem.setting(self.knows)):
+            raise ValueError(
+                f"This {type(self).__name__} was made for another market or horizon. Pass the "
+                "keywords of its env too, or pass its class, or a functools.partial of its class."
+            )
+        return self
 
     def start(self, episodes: int) -> None:  # noqa: B027
         """Begin a batch of episodes. A policy with a memory makes all of it afresh here."""

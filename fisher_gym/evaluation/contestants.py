@@ -102,14 +102,9 @@ def make_policy(given: Any, problem: Problem) -> Policy:
         if not Path(given).exists():
             known = unknown("policy", str(given), named_policies(problem.env_id))
             raise ValueError(f"{known} Or give the folder of a saved agent.")
-        return entry_points(group="fisher_gym.loaders")["agent"].load()(given, problem)
+        given = entry_points(group="fisher_gym.loaders")["agent"].load()(given, problem)
     if isinstance(given, Policy):
-        if not given.setting.matches(problem.setting(given.knows)):
-            raise ValueError(
-                f"This {type(given).__name__} was made for another market or horizon. Pass the "
-                "keywords of its env too, or pass its class, or a functools.partial of its class."
-            )
-        return given
+        return given.for_problem(problem)
     maker = given.func if isinstance(given, functools.partial) else given
     if isinstance(maker, type) and issubclass(maker, Policy):
         return given(PrivateEnv(problem))

@@ -55,7 +55,7 @@ def test_compare_takes_a_folder_its_manifest_or_the_agent():
     "keywords",
     [
         {"n_buyers": 50, "penalty": 5, "stock": "hard"},
-        {"market": Market.load("default").replace(name="mine")},
+        {"market": Market.load("default").replace(name="mine", goods=list("abcde"))},
         {"market": "uniform", "forecast": "default"},
     ],
 )
@@ -66,8 +66,8 @@ def test_it_fits_its_own_market_under_other_keywords(keywords):
 
 @pytest.mark.parametrize(
     "market",
-    ["two-goods", "uniform", Market.load("default").replace(goods=list("abcde"))],
-    ids=["other goods", "other buyers", "other names"],
+    ["two-goods", "uniform", Market.load("default").replace(supply=3)],
+    ids=["other goods", "other buyers", "other supply"],
 )
 def test_another_market_is_refused(market):
     with pytest.raises(ValueError, match=r"trained on another market \('default'\)"):
@@ -83,13 +83,13 @@ def test_transfer_needs_the_same_number_of_goods():
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"format": 2}, "Upgrade fisher-gym"),
+        ({"format": 3}, "Upgrade fisher-gym"),
         ({"architecture": "os:system"}, "Unknown architecture"),
         ({"weights": "../weights-0123456789abcdef.safetensors"}, "damaged at weights"),
         ({"weights": "weights-0123456789abcdef.safetensors"}, "are missing"),
         ({"steps": "many"}, "damaged at steps"),
         ({"config": {}}, "lacks 'activation'"),
-        ({"config": {"activation": []}}, "or is damaged"),
+        ({"config": {"activation": []}}, "is damaged"),
         ({"env": "Other-v0"}, "Unknown env"),
         ({"keywords": {"n_buyers": -1}}, "cannot be made again"),
     ],
@@ -140,6 +140,16 @@ def test_saving_replaces_an_agent_only_when_told(folder):
     save(agent, folder, overwrite=True)
     np.testing.assert_equal(load(folder).weights, agent.weights)
     assert len(list(folder.iterdir())) == 2
+
+
+def test_saving_spares_files_that_it_did_not_write(folder):
+    agent = load(folder)
+    (folder / "weights-0123456789abcdef.safetensors").write_text("mine")
+    save(agent, folder, overwrite=True)
+    assert (folder / "weights-0123456789abcdef.safetensors").read_text() == "mine"
+    (folder / "agent.json").write_text("{}")
+    with pytest.raises(FileExistsError, match="not a saved agent"):
+        save(agent, folder, overwrite=True)
 
 
 def test_predict_refuses_an_env_that_the_agent_was_not_loaded_for():

@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 
 import fisher_agents
 import fisher_gym
-from fisher_agents import load, loop
+from fisher_agents import load, loop, training
 from fisher_agents.checkpoint import Run
 from fisher_agents.sb3 import PpoLearner
 from fisher_gym.cli.main import app
@@ -139,6 +139,35 @@ class TestRuns:
         assert (tmp_path / "notes.txt").read_text() == "mine"
         assert len(list((tmp_path / loop.BOARD).iterdir())) == 1
 
+    def test_a_users_logs_survive_a_run_and_its_replacement(self, tmp_path):
+        logs = [tmp_path / loop.BOARD / name for name in ("old/events", "events.out.tfevents.1")]
+        logs[0].parent.mkdir(parents=True)
+        for log in logs:
+            log.write_text("mine")
+        train(tmp_path, steps=64)
+        train(tmp_path, steps=64, overwrite=True)
+        assert [log.read_text() for log in logs] == ["mine", "mine"]
+
+    @pytest.mark.parametrize(
+        "name", ["agent.json", "curve.csv", "curve.png", "training/lock", loop.CHECKPOINT]
+    )
+    def test_a_users_file_is_never_replaced(self, tmp_path, name):
+        (tmp_path / "training").mkdir()
+        (tmp_path / name).write_text("mine")
+        for asked in ({}, {"overwrite": True}, {"resume": True}):
+            with pytest.raises(FileExistsError, match="was not written by train"):
+                train(tmp_path, **asked)
+        assert files(tmp_path) == {tmp_path / name: b"mine"}
+
+    def test_default_baselines_leave_out_those_too_slow_for_the_market(self, monkeypatch):
+        drawn = []
+        monkeypatch.setattr(loop.curve, "write_picture", lambda _, levels, __: drawn.append(levels))
+        train(steps=64, baselines=None)
+        monkeypatch.setattr(training, "_BASELINE_WORK", 0)
+        train(steps=64, baselines=None)
+        assert {"guarded", "adaptive", "pacing"} <= set(drawn[0])
+        assert {"guarded", "adaptive", "pacing"} & set(drawn[1]) == {"pacing"}
+
     def test_a_damaged_checkpoint_is_refused_and_the_agent_survives(self, tmp_path):
         train(tmp_path, steps=64)
         path = tmp_path / loop.CHECKPOINT
@@ -182,6 +211,12 @@ def test_bad_arguments_leave_nothing_behind(tmp_path, changes, message):
     with pytest.raises(ValueError, match=message):
         train(tmp_path / "out", **changes)
     assert not (tmp_path / "out").exists()
+
+
+def test_set_refuses_an_option_of_the_command(tmp_path):
+    run = CliRunner().invoke(app, ["train", "--out", str(tmp_path), "--set", "algo=es"])
+    assert isinstance(run.exception, ValueError)
+    assert "Use --algo" in str(run.exception)
 
 
 def test_without_the_extra_the_error_says_how_to_install_it(tmp_path, monkeypatch):

@@ -32,7 +32,7 @@ def test_a_saved_agent_gives_its_models_actions(tmp_path, algo, env, scaled):
     trained.advance(0), trained.advance(0.5)
     problem, model, agent = trained.problem, trained.model, trained.agent()
     assert not np.array_equal(first.weights["2.weight"], agent.weights["2.weight"])
-    agent.record = Record(env=env, keywords=problem.keywords(), algorithm=algo)
+    agent.record = Record.of(problem, problem.market, algorithm=algo)
     save(agent, tmp_path)
     loaded, episodes = load(tmp_path), Episodes(0, "validation", 0, 4)
 

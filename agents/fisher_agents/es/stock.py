@@ -33,9 +33,14 @@ _STOCK, _SCARCITY, _CONTEXT, _MIXED = range(4)  # of one step
 
 
 class StockForm(CompiledForm):
-    """The form that `--algo es` trains on a Fisher market. It acts on the observation alone."""
+    """The form that `--algo es` trains on a Fisher market.
+
+    It counts as knowing the distribution, as `static` does: its `prices` and `large_budgets` are
+    computed from the law of the buyers, and are not learned.
+    """
 
     architecture = "stock"
+    knows = "distribution"
 
     def __init__(self, env: Any, weights: Arrays, config: Mapping[str, Any]) -> None:
         super().__init__(env, weights, config)

@@ -13,7 +13,8 @@ from fisher_agents.es.learner import EsLearner
 from fisher_agents.es.markets import random_problem
 from fisher_agents.es.population import row_returns
 from fisher_agents.es.purchases import PurchasesForm
-from fisher_agents.loop import CHECKPOINT, Loop
+from fisher_agents.folder import CHECKPOINT
+from fisher_agents.loop import Loop
 from fisher_agents.record import Record
 from fisher_agents.validation import SEED, Validation
 from fisher_gym.core.arrays import Floats

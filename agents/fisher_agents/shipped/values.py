@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from fisher_agents.agent import Agent
+from fisher_agents.record import Record
 from fisher_agents.shipped.endgame import LAYERS, EndgameAgent
 from fisher_gym.core.arrays import Floats
 from fisher_gym.core.limits import count
@@ -23,7 +24,7 @@ def fit_endgame(
     """Return an agent of the stock form with values for its last `buyers`.
 
     Each value network takes `updates` steps on `states` stocks, near those that `agent` meets in
-    training episodes.
+    training episodes. The agent's weights hold the market's types, which it needs in order to act.
     """
     problem: Any = problem_under(env)
     rules = problem.constants.rules
@@ -43,6 +44,12 @@ def fit_endgame(
         start = rng.normal(0, inputs**-0.5, (inputs, outputs)), rng.normal(0, 0.3, outputs)
         layers.append([torch.tensor(a, dtype=torch.float32, requires_grad=True) for a in start])
     endgame = EndgameAgent(problem, weights, {})
+    endgame.record = Record.of(
+        problem,
+        problem.market,
+        algorithm="es, then fitted value iteration",
+        seeds={"training": seed},
+    )
     met = _stocks_met(problem, agent, Episodes(seed, "train", 0, states), buyers)
     agent.start(states)
     for T in range(1, buyers):  # with no buyer left the value is 0, as a network of zeros gives

@@ -1,0 +1,83 @@
+"""An env's public constants, which are all that an agent needs of its market in order to act."""
+
+import copy
+import json
+import pkgutil
+from collections.abc import Mapping
+from typing import Any, NoReturn, get_type_hints
+
+import gymnasium as gym
+import numpy as np
+from pydantic import TypeAdapter
+
+from fisher_gym.core.arrays import Floats
+from fisher_gym.core.problem import Knows, Problem, Setting, box
+from fisher_gym.core.scaling import Scaling
+
+_STOCK = ("problems.stock.setting:StockSetting", "problems.stock.scaling:StockScaling")
+_SETTING_AND_SCALING = {
+    "FisherMarket-v0": ("fisher.setting:FisherSetting", "fisher.scaling:FisherScaling"),
+    "OnlineLP-v0": _STOCK,
+    "CouponBudget-v0": _STOCK,
+    "BanditKnapsack-v0": (
+        "problems.bandit.setting:BanditSetting",
+        "problems.bandit.scaling:BanditScaling",
+    ),
+    "ElectricityMarket-v0": (
+        "problems.electricity.problem:ElectricitySetting",
+        "problems.electricity.scaling:ElectricityScaling",
+    ),
+}
+
+
+def public_constants(problem: Problem) -> dict[str, Any]:
+    """Return the setting that every policy is told and the env's spaces, in JSON's types."""
+    if problem.env_id not in _SETTING_AND_SCALING:
+        return {}
+    told, space = vars(problem.setting("observation")), problem.action_space
+    constants = {name: value for name, value in told.items() if value is not None}
+    constants["observation_size"] = problem.observation_space.shape[0]
+    if isinstance(space, gym.spaces.Box):
+        constants["action_box"] = [space.low, space.high]
+    else:
+        constants["choices"] = gym.spaces.flatdim(space)
+    text = json.dumps(constants, default=lambda array: array.tolist())
+    return json.loads(text, parse_constant=str)  # JSON has no −∞, which is Leontief's exponent
+
+
+class PublicProblem(Problem):
+    """A problem without its market. An agent can act in it, but it cannot be played."""
+
+    def __init__(self, env_id: str, constants: Mapping[str, Any]) -> None:
+        setting, self._scaling = (
+            pkgutil.resolve_name(f"fisher_gym.{name}") for name in _SETTING_AND_SCALING[env_id]
+        )
+        kinds = {name: kind for name, kind in get_type_hints(setting).items() if name in constants}
+        self.constants = setting(**{k: _typed(constants[k], kind) for k, kind in kinds.items()})
+        self.env_id, self.n = env_id, self.constants.n  # type: ignore[misc]
+        unbounded = np.full(constants["observation_size"], np.inf)
+        self.observation_space = box(-unbounded, unbounded)
+        if "choices" in constants:
+            self.action_space = gym.spaces.Discrete(constants["choices"])
+        else:
+            self.action_space = box(*constants["action_box"])
+
+    @property
+    def expected_prices(self) -> Floats:
+        """The reference prices. The scaling needs the true ones only for rewards."""
+        return self.constants.r
+
+    def setting(self, knows: Knows) -> Setting:
+        return copy.deepcopy(self.constants)
+
+    def scaling(self) -> Scaling:
+        return self._scaling(self)
+
+    def _needs_market(self, *args: Any, **keywords: Any) -> NoReturn:
+        raise ValueError("A saved agent does not hold its market. Use load(folder, env).")
+
+    simulator = optimum = scores = paths = keywords = _needs_market
+
+
+def _typed(value: Any, kind: Any) -> Any:
+    return np.array(value, float) if kind == Floats else TypeAdapter(kind).validate_python(value)

@@ -1,0 +1,60 @@
+"""Reads format 1, whose records held the market's whole table and had no checksum."""
+
+import contextlib
+from typing import Any, TypeVar
+
+from fisher_agents.fingerprint import fingerprint, table_fingerprint
+from fisher_agents.public import public_constants
+from fisher_agents.record import Record, without_tables
+from fisher_gym.core.registry import make_problem
+
+_Record = TypeVar("_Record", bound=Record)
+_UNUSED = ("action_noise", "sde_sample_freq", "use_sde_at_warmup")
+_UNUSED_IF_ON = ("stats_window_size", "tensorboard_log", "verbose")
+
+
+def upgraded(old: _Record) -> _Record:
+    """Return a record of format 1 as it would be written today."""
+    market, constants = old.keywords.get("market", "default"), {}
+    if isinstance(market, dict):
+        mark = table_fingerprint(market)
+    elif str(market).startswith("<"):  # a market that is code left only its fingerprint
+        mark = market
+    else:
+        mark = fingerprint(make_problem(old.env, market=market).market)
+    with contextlib.suppress(ValueError):  # then `load` needs an env, as it did in format 1
+        constants = public_constants(make_problem(old.env, **old.keywords))
+    keywords = without_tables(old.keywords)
+    return old.model_copy(
+        update={"keywords": keywords, "fingerprint": mark, "constants": constants}
+    )
+
+
+def contradicts(config: dict[str, Any], old: Record) -> bool:
+    """Return whether a network's config is not the one that its training gave it."""
+    usual = "tanh" if old.algorithm == "es" else "relu"
+    trained = old.transforms | {"activation": old.options.get("activation", usual)}
+    return any(config.get(key, value) != value for key, value in trained.items())
+
+
+def options_in_effect(old: Record) -> dict[str, Any]:
+    """Return the options as they acted on a run. Some that were misread are now refused."""
+    options = {name: value for name, value in old.options.items() if name not in _UNUSED}
+    options = {k: value for k, value in options.items() if not (k in _UNUSED_IF_ON and value)}
+    for name in {"normalize_advantage", "use_rms_prop"} & set(options):
+        options[name] = bool(options[name])
+    if not options.get("use_rms_prop"):
+        options.pop("rms_prop_eps", None)
+    if not str(options.get("ent_coef")).startswith("auto"):
+        options.pop("target_entropy", None)
+    if options.get("gradient_steps", 1) % options.get("target_update_interval", 1):
+        del options["target_update_interval"]
+    if old.env == "BanditKnapsack-v0":
+        options.pop("std", None)
+    layers = options.get("net_arch")
+    if isinstance(layers, list) and layers and isinstance(layers[0], dict):
+        layers = layers[0]
+    if isinstance(layers, dict):
+        read = ("pi", "qf" if old.algorithm in ("sac", "td3") else "vf")
+        options["net_arch"] = {part: layers[part] for part in read if part in layers} or []
+    return options
