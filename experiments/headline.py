@@ -5,8 +5,9 @@ from matplotlib.figure import Figure
 
 from fisher_gym import compare
 
+PRETRAINED = "pretrained (evolved, then backward\ninduction on the true types)"
 POLICIES = {
-    "pretrained": "pretrained",
+    PRETRAINED: "pretrained",
     "universal": "universal",
     "guarded, tuned": "guarded:tuned",
     "pacing, tuned": "pacing:tuned",
@@ -15,7 +16,7 @@ POLICIES = {
     "Algorithm 2": "dual-gradient",
     "static prices": "static",
 }
-LEARNED = ("pretrained", "universal")
+LEARNED = (PRETRAINED, "universal")
 
 
 def main(quick: bool = False, figure: str = "docs/images/headline.png"):
@@ -25,7 +26,7 @@ def main(quick: bool = False, figure: str = "docs/images/headline.png"):
     if quick:
         return
     table = result.table[::-1].reset_index(drop=True)
-    drawing = Figure((7, 2.7), layout="constrained")
+    drawing = Figure((7, 3.2), layout="constrained")
     axes = drawing.subplots()
     for kind, rows in table.groupby(table.policy.isin(LEARNED)):
         error, label = rows.shortfall_high - rows.shortfall, "learned" if kind else "analytic"

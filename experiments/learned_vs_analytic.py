@@ -52,7 +52,7 @@ def untrained(market):
 
 def presets(runs, markets, quick):
     for market in markets:
-        paths = {"es": f"es/{market}", "es + values": f"endgame/{market}"}
+        paths = {"es": f"es/{market}", "es + backward induction": f"endgame/{market}"}
         trained = seeds(runs, paths | ({"ppo": "ppo"} if market == "default" else {}))
         names = RIVALS + BASELINES + ["optimal"] * (market == "two-goods")
         rows = field(names, quick) | trained | {"es, untrained": untrained(market)}
