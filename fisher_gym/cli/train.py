@@ -30,21 +30,18 @@ def train(
     keywords |= options.horizon(keywords, buyers)
     if keywords["env"] == FISHER:  # the default, which a resumed run of another problem overrules
         del keywords["env"]
-    own: dict[str, Any] = {
-        "algo": algo,
-        "steps": steps,
-        "seed": seed,
-        "out": out,
-        "resume": resume,
-        "overwrite": overwrite,
-        "minutes": minutes,
-        "options": assignments(option or []),
-    }
-    if mistaken := [key for key in keywords if key in own]:
-        flag = "option" if mistaken[0] == "options" else mistaken[0]
-        raise ValueError(f"--set takes the env's keywords, not {mistaken[0]}. Use --{flag}.")
     try:
-        agent = fisher_agents.train(**own, **keywords)
+        agent = fisher_agents.train(
+            algo=algo,
+            steps=steps,
+            seed=seed,
+            out=out,
+            resume=resume,
+            overwrite=overwrite,
+            minutes=minutes,
+            options=assignments(option or []),
+            **keywords,
+        )
     except KeyboardInterrupt:
         print(
             f"Stopped. To go on from the last checkpoint in {out}, add --resume.", file=sys.stderr

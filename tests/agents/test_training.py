@@ -79,6 +79,13 @@ class TestRuns:
         assert replayed.record.validation == drawn.record.validation
         assert replayed.record.keywords["replay"]
 
+    def test_with_a_forecast_only_its_buyers_are_trained_on(self):
+        belief, truth = ({"utilities": [[1, 2], [u, 1]]} for u in (2, 5))
+        agent = train(market=truth, forecast=belief)
+        np.testing.assert_equal(agent.weights, train(market=belief).weights)
+        with pytest.raises(ValueError, match="another market"):
+            fisher_gym.compare([agent], market=truth, n_buyers=10)
+
     def test_minutes_end_a_run(self):
         assert 0.06 <= train(steps=None, minutes=0.001).record.effort["seconds"] < 30
 
@@ -211,12 +218,6 @@ def test_bad_arguments_leave_nothing_behind(tmp_path, changes, message):
     with pytest.raises(ValueError, match=message):
         train(tmp_path / "out", **changes)
     assert not (tmp_path / "out").exists()
-
-
-def test_set_refuses_an_option_of_the_command(tmp_path):
-    run = CliRunner().invoke(app, ["train", "--out", str(tmp_path), "--set", "algo=es"])
-    assert isinstance(run.exception, ValueError)
-    assert "Use --algo" in str(run.exception)
 
 
 def test_without_the_extra_the_error_says_how_to_install_it(tmp_path, monkeypatch):
