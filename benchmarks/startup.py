@@ -12,6 +12,7 @@ from harness import Row, duration, show
 
 COMMAND = str(Path(sys.executable).with_name("fisher-gym"))
 FIRST_STEP = "import gymnasium; e = gymnasium.make('fisher_gym:FisherMarket-v0'); e.reset(); e.step([1] * 5); import os; os._exit(0)"  # noqa: E501
+FIVE = "static adaptive resolve dual-gradient pacing"
 DEMO = "static adaptive resolve dual-gradient pacing pacing:tuned guarded pretrained"
 
 
@@ -52,8 +53,9 @@ def rows():
     with tempfile.TemporaryDirectory() as empty:
         cold, again = (run(*demo, NUMBA_CACHE_DIR=empty)[0] for _ in range(2))
     yield within("compiling in `make demo`, with a cold cache", cold - again, 30)
+    five = [f"--policy={name}" for name in FIVE.split()]
     for options in ("--episodes 100000", "--episodes 1 --buyers 1000000"):
-        seconds, memory = run(COMMAND, "compare", *options.split())
+        seconds, memory = run(COMMAND, "compare", *five, *options.split())
         ours = f"{duration(seconds)}, {memory:,.0f} MB"
         yield Row(f"`fisher-gym compare {options}`", ours, target="1 GB", met=memory <= 1024)
 

@@ -24,15 +24,8 @@ def test_json_is_alone_on_standard_output_and_equals_the_python_result(run):
     rows, table = json.loads(output.out), compare(n_buyers=10, episodes=5, seed=2, penalty=1).table
     assert code == 0
     assert "overselling can pay" in output.err
-    assert [row["policy"] for row in rows] == [
-        "static",
-        "adaptive",
-        "resolve",
-        "dual-gradient",
-        "pacing",
-        "guarded",
-        "universal",
-    ]
+    names = " ".join(row["policy"] for row in rows)
+    assert names == "static adaptive resolve dual-gradient pacing guarded universal"
     for row in rows:
         assert (row["n_buyers"], row["episodes"]) == (10, 5)
         for score in ("return", "regret", "violation", "shortfall"):
