@@ -20,12 +20,14 @@ class FisherPolicy(Policy):
 
 
 def static_prices(s: FisherSetting) -> Floats:
-    """Return the prices of `CE(d)`, and `r` for a good that no type wants."""
+    """Return the prices of `CE(d)`, and `r` for a good that is unwanted even at its lowest price."""
     # An error in these prices oversells in proportion to n, so the sample is a large one.
     types = s.types(large_sample(s.m))
     prices = equilibrium_prices(types.utilities, types.weights, s.d, s.rules.rho)
-    # If the forecast is right, such a good's price changes nothing. If not, it must not be free.
-    return np.where(types.utilities.any(axis=0), np.maximum(prices, s.low), s.r)
+    # If the forecast is right, such a good's price hardly matters. If not, it must not be free.
+    # A complement is different: every buyer pays for it, even if some is left over.
+    wanted = types.utilities.any(axis=0) if s.rules.rho < 0 else prices > s.low
+    return np.where(wanted, np.maximum(prices, s.low), s.r)
 
 
 def ce_tracker(s: FisherSetting) -> Tracker:

@@ -29,7 +29,7 @@ class Reserve:
         self.w = np.full(len(self.cheap), s.distribution.max_budget)
         if s.rules.rho < 0 and len(self.cheap):
             # Buyers cannot do without a complement, so they would all pay for a reserve on it.
-            self.w[s.types().utilities.any(axis=0)[self.cheap]] = 0
+            self.w[s.types().utilities[:, self.cheap].any(axis=0)] = 0
 
     def applied(self, prices: Floats, observation: Floats) -> Floats:
         """Return the prices, raised in place to the reserve, which is at most `λ`."""

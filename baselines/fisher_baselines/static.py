@@ -10,7 +10,7 @@ from fisher_gym.core.problem import Info
 
 
 class StaticPricing(FisherPolicy):
-    """Always the prices of `CE(d)`, and `r` for a good that no type wants.
+    """Always the prices of `CE(d)`, and `r` for a good that is unwanted even at its lowest price.
 
     Args:
         env: The env to price.

@@ -10,6 +10,7 @@ from fisher_baselines._summary import MOST_TYPES, budget_levels
 from fisher_baselines.coupon import FixedPrice
 from fisher_gym import Market
 from fisher_gym.core.registry import make_problem
+from fisher_gym.fisher.arrivals import Types
 
 M = 6
 SIZES = [MOST_TYPES, MOST_TYPES + 1, 3 * MOST_TYPES]
@@ -85,6 +86,15 @@ def test_a_samplers_rare_large_budget_is_guarded_against(chance):
     market = Market.from_sampler(sampler, mean_budget=2 - chance, max_budget=1 / chance)
     policy = make(market)
     assert (policy.odds @ policy.budgets).item() == pytest.approx(0.5 / chance, rel=0.25)
+
+
+@pytest.mark.parametrize("size", [1024, 1025, 20_000])
+@pytest.mark.parametrize("kind", ["sorted", "periodic", "long-tailed"])
+def test_a_thinned_sample_keeps_every_good_and_all_the_money(size, kind):
+    u, w = rows(kind, size)
+    kept = Types(w, u, np.full(size, 1 / size)).thinned(1024)
+    assert kept.utilities.any(axis=0).all()
+    assert kept.weights.sum() == pytest.approx(w.mean())
 
 
 @pytest.mark.parametrize("place", [0, 5000, 9999])

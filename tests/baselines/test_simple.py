@@ -92,9 +92,10 @@ def test_the_floor_can_be_switched_off():
         assert policy.predict([98, 100, 1])[0][1] == pytest.approx(price)
 
 
-def test_static_posts_the_reference_price_for_an_unwanted_good():
-    env = gym.make(ID, market={"utilities": [[1, 0]]})
-    assert StaticPricing(env).predict(env.reset()[0])[0] == pytest.approx([1, 0.5])
+@pytest.mark.parametrize("liking", [0, 1e-6])
+def test_static_posts_the_reference_price_for_an_unwanted_good(liking):
+    env = gym.make(ID, market="two-goods", forecast={"utilities": [[1, liking]]})
+    assert StaticPricing(env).predict(env.reset()[0])[0] == pytest.approx([1, 0.5], rel=1e-5)
 
 
 @pytest.mark.parametrize("cls", CLASSES)
