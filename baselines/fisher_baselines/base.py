@@ -20,7 +20,7 @@ class FisherPolicy(Policy):
 
 
 def static_prices(s: FisherSetting) -> Floats:
-    """Return the prices of `CE(d)`, and `r` for a good that is unwanted even at its lowest price."""
+    """Return the prices of `CE(d)`, and `r` for a good that is unwanted at its lowest price."""
     # An error in these prices oversells in proportion to n, so the sample is a large one.
     types = s.types(large_sample(s.m))
     prices = equilibrium_prices(types.utilities, types.weights, s.d, s.rules.rho)
