@@ -71,7 +71,8 @@ class Run:
                 "not depend on it. Copy it again, or train afresh in another folder."
             ) from None
         if written == 1:
-            run.keywords, run.record = run.record.keywords, version1.upgraded(run.record)
+            run.keywords = version1.env_keywords(run.record)
+            run.record = version1.upgraded(run.record)
             run.record.options = version1.options_in_effect(run.record)
         for name, array in tensors.items():
             part, _, key = name.partition("/")

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from fisher_agents.fingerprint import fingerprint, table_fingerprint
 from fisher_agents.public import public_constants
 from fisher_agents.record import Record, without_tables
-from fisher_gym.core.registry import make_problem
+from fisher_gym.core.registry import FISHER, make_problem
 
 _Record = TypeVar("_Record", bound=Record)
 _UNUSED = ("action_noise", "sde_sample_freq", "use_sde_at_warmup")
@@ -23,11 +23,16 @@ def upgraded(old: _Record) -> _Record:
     else:
         mark = fingerprint(make_problem(old.env, market=market).market)
     with contextlib.suppress(ValueError):  # then `load` needs an env, as it did in format 1
-        constants = public_constants(make_problem(old.env, **old.keywords))
+        constants = public_constants(make_problem(old.env, **env_keywords(old)))
     keywords = without_tables(old.keywords)
     return old.model_copy(
         update={"keywords": keywords, "fingerprint": mark, "constants": constants}
     )
+
+
+def env_keywords(old: Record) -> dict[str, Any]:
+    """Return the env's keywords less `replay`, which training never used and the env may refuse."""
+    return old.keywords | {"replay": False} if old.env == FISHER else old.keywords
 
 
 def contradicts(config: dict[str, Any], old: Record) -> bool:

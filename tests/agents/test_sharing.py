@@ -92,6 +92,17 @@ def test_a_version_1_run_resumes_as_its_misread_options_made_it(tmp_path):
     assert len(list(folder.glob("weights-*"))) == 1
 
 
+def test_a_version_1_agent_opens_though_its_replay_is_now_refused(tmp_path):
+    path = Path(shutil.copytree(STORED / "version-1-table", tmp_path / "agent"), "agent.json")
+    fields = json.loads(path.read_text())
+    fields["keywords"] |= {"replay": True, "n_buyers": 5}
+    fields["keywords"]["market"] |= {"budgets": [90, 1, 1], "counts": [5, 500, 500]}
+    path.write_text(json.dumps(fields))
+    with pytest.raises(ValueError, match="Overselling would pay"):
+        make_problem(**fields["keywords"])
+    assert load(path).setting.n == 5
+
+
 @pytest.mark.parametrize("name", ["version-1-table", "version-2"])
 def test_an_edited_activation_is_noticed(tmp_path, name):
     path = Path(shutil.copytree(STORED / name, tmp_path / "agent"), "agent.json")
