@@ -9,6 +9,7 @@ import numpy as np
 from fisher_gym.core.problem import Problem
 from fisher_gym.core.words import counted, step_noun
 from fisher_gym.evaluation.contestants import Contestant
+from fisher_gym.evaluation.search import only_hindsight
 from fisher_gym.fisher.arrivals import Replay
 from fisher_gym.fisher.demand import TIES
 from fisher_gym.fisher.problem import FisherProblem
@@ -80,6 +81,8 @@ def _on_tuning(contestant: Contestant, result: "Comparison") -> Iterator[str]:
                 f"{label} was tuned on {counted(effort['episodes'], 'episode')} of {steps}{short} "
                 "and may be far from its best. Buy a larger search with NAME:tuned,effort=10."
             )
+        if only_hindsight(result.problem):
+            yield f"{label} was tuned on the replayed rows, in random order, which is hindsight."
         for name in effort["at_edge"]:
             yield f"{label} chose {name}={values[name]:g}, at the edge of the range searched."
 

@@ -70,12 +70,6 @@ def search(
         label += ",tuned" if ":" in label else ":tuned"
     seed_word(seed)
     effort = number("effort", effort, 0.01, 1000)
-    if only_hindsight(problem):
-        advice = "Pass a forecast, or tune" if hasattr(problem, "forecast") else "Tune"
-        raise ValueError(
-            f"{label} would be tuned on the replayed rows that score it, which is hindsight. "
-            f"{advice} on earlier rows without replay and give the values as NAME:key=value."
-        )
 
     full = unseen(problem)
     trials, horizon, affordable = _plan(full, factory(PrivateEnv(full)), len(ranges), effort)

@@ -110,10 +110,10 @@ def test_with_a_forecast_tuning_sees_nothing_else(replay):
 
 
 @pytest.mark.parametrize("env", ["FisherMarket-v0", "OnlineLP-v0"])
-def test_a_replay_without_a_forecast_is_not_tuned_on(env):
+def test_tuning_on_replayed_rows_is_called_hindsight(env):
     market = {"utilities": [[1, 0], [0, 1]]} if env == "FisherMarket-v0" else "default"
-    with pytest.raises(ValueError, match="hindsight"):
-        compare(["dual-gradient:tuned"], env=env, market=market, replay=True)
+    result = compare(["dual-gradient:tuned,effort=0.01"], env=env, market=market, replay=True)
+    assert any("tuned on the replayed rows" in note for note in result.caveats())
 
 
 def test_another_problems_policy():
