@@ -194,7 +194,7 @@ def check_peer(env_id, **keywords):
         peer.arms[:, :-1] = env.simulator.arms
         draws = uniforms(keys, 0, problem.n, len(peer.means)).transpose(1, 0, 2)
     else:
-        draws = np.array([problem.deck.rows(key) for key in keys]).T
+        draws = np.array([problem.arrivals.rows(key) for key in keys]).T
     if isinstance(peer, ElectricityInNumPy):
         peer.reset(draws[0], scenarios(keys, len(problem.market.curves)))
         draws = [*draws[1:], draws[-1]]

@@ -5,17 +5,19 @@ import numpy as np
 from fisher_gym.core.arrays import Floats
 from fisher_gym.core.compiled import kernel
 
+SHARE, OTHER = range(2)  # of a column: its own type's share, and the type that has the rest
+
 
 @kernel
 def alias_table(q: Floats) -> Floats:
-    """Cut `q` into equal columns, each shared by two types: (own share, the other type)."""
+    """Cut `q` into equal columns, each shared by two types, and return a row for each."""
     size = len(q)
     table = np.empty((size, 2))
     order = np.empty(size, np.int64)  # short columns from the front, tall ones from the back
     short, tall = 0, size
     for k in range(size):
-        table[k, 0], table[k, 1] = q[k] * size, k
-        if table[k, 0] < 1:
+        table[k, SHARE], table[k, OTHER] = q[k] * size, k
+        if table[k, SHARE] < 1:
             order[short] = k
             short += 1
         else:
@@ -25,8 +27,8 @@ def alias_table(q: Floats) -> Floats:
         if i >= tall or tall == size:
             break
         k, donor = order[i], order[tall]
-        table[k, 1] = donor
-        table[donor, 0] -= 1 - table[k, 0]
-        if table[donor, 0] < 1:
+        table[k, OTHER] = donor
+        table[donor, SHARE] -= 1 - table[k, SHARE]
+        if table[donor, SHARE] < 1:
             tall += 1
     return table

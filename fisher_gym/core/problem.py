@@ -1,5 +1,6 @@
 """What an online allocation problem gives the envs, the evaluation loop and the reports."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -52,6 +53,7 @@ class Problem(ABC):
         n: The most steps that an episode takes.
         names: The name of each resource.
         fields: The `info` keys in the frame's order, each with its width (`None` for a number).
+        revealed: The `fields` that `revealing` adds.
     """
 
     env_id: ClassVar[str]
@@ -65,6 +67,7 @@ class Problem(ABC):
     n: int
     names: tuple[str, ...]
     fields: dict[str, int | None]
+    revealed: Mapping[str, int | None] = {}
     observation_space: gym.spaces.Box
     action_space: gym.Space[Any]
 
@@ -113,7 +116,10 @@ class Problem(ABC):
 
     def revealing(self) -> "Problem":
         """Return this problem with the `info` that a policy that knows past buyers needs."""
-        return self
+        other = copy.copy(self)
+        other.fields = {**self.fields, **self.revealed}
+        vars(other).pop("columns", None)
+        return other
 
     @property
     def deterministic(self) -> bool:

@@ -67,3 +67,8 @@ def uniforms(keys: Keys, start: int, steps: int, lanes: int) -> Floats:
             for i in range(len(keys)):
                 out[lane, s, i] = uniform(keys[i], start + s, lane)
     return out
+
+
+def fixed_uniforms(key: int, rows: int, columns: int) -> Floats:
+    """Return `columns` arrays of uniform numbers for a preset, the same in every NumPy version."""
+    return uniforms(np.array([key], np.uint64), 0, rows, columns)[..., 0]

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fisher_gym.core.arrays import Floats
+from fisher_gym.core.validation import checked_amounts
 from fisher_gym.fisher.equilibrium import solve_equilibrium
 from fisher_gym.fisher.market import Market
 from fisher_gym.fisher.utility import COBB_DOUGLAS, LEONTIEF, LINEAR
-from fisher_gym.fisher.validation import checked_amounts
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -1,28 +1,30 @@
 """A market: its goods, their supply, and where its buyers come from."""
 
+import copy
 import hashlib
-import os
-from collections import Counter
 from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
 
 from fisher_gym.core.arrays import Floats
-from fisher_gym.core.read_only import ReadOnly
-from fisher_gym.core.sources import source_fields
-from fisher_gym.fisher.arrivals import Arrivals, Finite, Independent, Replay, Sampled, Sampler
-from fisher_gym.fisher.labels import with_labels
-from fisher_gym.fisher.utility import exponent
-from fisher_gym.fisher.validation import (
+from fisher_gym.core.instance import Fields, Instance
+from fisher_gym.core.validation import (
+    Axis,
     checked_amounts,
-    checked_counts,
-    checked_probabilities,
-    checked_utilities,
+    checked_weights,
+    distinct_names,
+    listed_names,
 )
+from fisher_gym.fisher.arrivals import Arrivals, Finite, Independent, Replay, Sampled, Sampler
+from fisher_gym.fisher.arrivals.base import BUDGET, UTILITIES
+from fisher_gym.fisher.arrivals.marginals import Uniform
+from fisher_gym.fisher.presets import PRESETS
+from fisher_gym.fisher.utility import exponent
+from fisher_gym.fisher.valuations import checked_utilities, with_labels
 
 
-class Market(ReadOnly):
+class Market(Instance):
     """Goods and the buyers who come for them.
 
     Args:
@@ -39,6 +41,9 @@ class Market(ReadOnly):
         name: What tables and reports call the market.
     """
 
+    presets = PRESETS
+    table_reader = "fisher_gym.fisher.market_table:table_fields"
+    row_names = "buyers"
     arrivals: Arrivals
     counts: Floats | None = None
     buyers: tuple[str, ...] | None = None
@@ -60,26 +65,18 @@ class Market(ReadOnly):
     ) -> None:
         given = with_labels(
             {"utilities": utilities, "budgets": budgets, "supply": supply, "counts": counts}
-            | {"probabilities": probabilities, "buyers": _names("buyers", buyers)}
-            | {"goods": _names("goods", goods)}
+            | {"probabilities": probabilities, "buyers": listed_names("buyer", buyers)}
+            | {"goods": listed_names("good", goods)}
         )
-        self.buyers, goods = (_names(key, given.get(key)) for key in ("buyers", "goods"))
-        supply, probabilities, counts = map(given.get, ("supply", "probabilities", "counts"))
+        self.buyers, goods = listed_names("buyer", given.get("buyers")), given.get("goods")
         u = checked_utilities(given.get("utilities"), self.buyers, goods)
-        if self.buyers is not None and len(self.buyers) != len(u):
-            raise ValueError(f"There are {len(self.buyers)} buyers' names for {len(u)} rows.")
         w = checked_amounts("budgets", given.get("budgets", 1.0), len(u), "buyer", self.buyers)
-        if counts is not None:
-            if probabilities is not None:
-                raise ValueError("Give either probabilities or counts, not both.")
-            self.counts = checked_counts(counts, len(u))
-            mixes = self.counts[None]
-        elif probabilities is not None:
-            mixes = checked_probabilities(probabilities, len(u), self.buyers)
-            self._probabilities = mixes.copy()
-        else:
-            mixes = np.ones((1, len(u)))
-        self._describe(Finite(np.column_stack([w, u]), mixes), supply, goods, utility, rho, name)
+        rows = Axis("buyer", len(u), self.buyers)
+        q, self.counts = checked_weights(given.get("probabilities"), given.get("counts"), rows)
+        self._probabilities = q
+        mixes = self._row_counts(len(u))[None] if q is None else q
+        arrivals = Finite(np.column_stack([w, u]), mixes)
+        self._describe(arrivals, given.get("supply"), goods, utility, rho, name)
 
     def _describe(
         self,
@@ -90,15 +87,11 @@ class Market(ReadOnly):
         rho: float | None = None,
         name: str = "custom",
     ) -> Self:
-        names = _names("goods", goods)
-        self.goods = tuple(f"good {j}" for j in range(arrivals.m)) if names is None else names
-        if len(self.goods) != arrivals.m:
-            raise ValueError(f"There are {len(self.goods)} goods' names for {arrivals.m} goods.")
-        if twice := [good for good, times in Counter(self.goods).items() if times > 1]:
-            raise ValueError(f"Two goods are named {twice[0]!r}. Give each its own name.")
-        self.supply = checked_amounts("supply", supply, arrivals.m, "good", names).copy()
+        self.goods = distinct_names("good", goods, arrivals.m)
+        names = None if goods is None else self.goods
+        self.supply = checked_amounts("supply", supply, arrivals.m, "good", names)
         self.exponent = exponent(utility, rho)
-        self.arrivals, self.utility, self.rho, self.name = arrivals, utility, rho, name
+        self.arrivals, self.utility, self.rho, self.name = arrivals, utility, rho, str(name)
         return self
 
     @classmethod
@@ -140,31 +133,15 @@ class Market(ReadOnly):
         return cls.__new__(cls)._describe(Sampled(sampler, mean_budget, max_budget), **description)
 
     @classmethod
-    def load(cls, source: Any) -> "Market":
-        """Return the market of a preset's name, a file, a DataFrame or a plain dict."""
-        from fisher_gym.fisher.presets import PRESETS
+    def _of(cls, fields: Fields) -> Self:
+        utilities = fields.get("utilities")
+        if isinstance(utilities, list) and utilities and isinstance(utilities[0], Uniform):
+            return cls.from_distributions(**fields)  # a continuous preset
+        return super()._of(fields)
 
-        if isinstance(source, Market):
-            return source
-        if isinstance(source, str) and source in PRESETS:
-            return PRESETS[source]()
-        from fisher_gym.fisher.market_file import checked_fields, read_fields, table_fields
-
-        return cls(**source_fields(source, PRESETS, checked_fields, table_fields, read_fields))
-
-    def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
-        """Write the market to a JSON or TOML file, which `load` reads back exactly.
-
-        It replaces a market's file, and any other file only with `overwrite`.
-        """
-        from fisher_gym.fisher.market_file import write_fields
-
-        write_fields(self.to_dict(), path, overwrite)
-
-    def to_dict(self) -> dict[str, Any]:
-        """Return the plain dict of a market with finitely many types."""
+    def _fields(self) -> Fields:
         q = self._probabilities
-        fields = {
+        return {
             "name": self.name,
             "utility": self.utility,
             "rho": self.rho,
@@ -176,7 +153,10 @@ class Market(ReadOnly):
             "counts": self.counts,
             "utilities": self.utilities,
         }
-        return {key: np.asarray(v, object).tolist() for key, v in fields.items() if v is not None}
+
+    def recorded(self) -> str | Fields:
+        """Return what results keep of the market. For buyers from code, that is a fingerprint."""
+        return super().recorded() if self.preset or self.finite else self.fingerprint()
 
     def fingerprint(self) -> str:
         """Return a short text that differs between markets, by their numbers and not by name."""
@@ -190,20 +170,20 @@ class Market(ReadOnly):
         kept: dict[str, Any] = {"supply": self.supply, "goods": self.goods, "name": self.name}
         if "utility" not in changes:
             kept |= {"utility": self.utility, "rho": self.rho}
-        other = self.__new__(type(self))
-        other.__dict__.update(self.__dict__)
+        other = copy.copy(self)
+        other.preset = None
         return other._describe(self.arrivals, **kept | changes)
 
     def replayed(self) -> Replay:
         """Return the rows as arrivals in their recorded order."""
         table = self._finite().table
-        counts = np.ones(len(table)) if self.counts is None else self.counts
+        counts = self._row_counts(len(table))
         if self._probabilities is not None or (counts % 1).any() or counts.max() > 2**40:
             raise ValueError(
                 f"Replay serves recorded buyers, but market {self.name!r} weights its rows. "
                 "Give it a row per buyer, or whole counts, and no probabilities."
             )
-        return Replay(table, counts.astype(np.int64))
+        return Replay(table, counts)
 
     @property
     def finite(self) -> bool:
@@ -213,17 +193,20 @@ class Market(ReadOnly):
     @property
     def budgets(self) -> Floats:
         """Each type's budget."""
-        return self._finite().table[:, 0]
+        return self._finite().table[:, BUDGET]
 
     @property
     def utilities(self) -> Floats:
         """Each type's utilities."""
-        return self._finite().table[:, 1:]
+        return self._finite().table[:, UTILITIES]
 
     @property
     def probabilities(self) -> Floats:
         """Each type's chance to be the next buyer, averaged over the episode."""
         return self._finite().q
+
+    def _row_counts(self, rows: int) -> Floats:
+        return np.ones(rows) if self.counts is None else self.counts
 
     def _finite(self) -> Finite:
         if not isinstance(self.arrivals, Finite):
@@ -236,9 +219,3 @@ class Market(ReadOnly):
     def __repr__(self) -> str:
         buyers = f"{len(self.budgets):,} types" if self.finite else "continuous buyers"
         return f"<Market {self.name!r}: {len(self.goods)} goods, {buyers}, {self.utility}>"
-
-
-def _names(kind: str, names: Any) -> tuple[str, ...] | None:
-    if isinstance(names, str) or not (names is None or hasattr(names, "__iter__")):
-        raise ValueError(f"{kind} must be a list of names, not {names!r}.")
-    return None if names is None else tuple(map(str, names))

@@ -1,20 +1,17 @@
 """The markets that have names. They are frozen: a changed market gets a new name."""
 
-from collections.abc import Callable
-
+from fisher_gym.core.instance import Fields
 from fisher_gym.fisher.arrivals.marginals import Uniform
-from fisher_gym.fisher.market import Market
 from fisher_gym.fisher.suite import MARKETS
 
 
-def _default() -> Market:
+def _default() -> Fields:
     """Asymmetric on purpose, so that the reference price is not already the answer."""
-    return Market(
-        name="default",
-        supply=[10, 6, 8, 4, 12],
-        budgets=[2, 5, 10, 2, 5, 10, 2, 5, 10, 5],
-        probabilities=[0.15, 0.1, 0.05, 0.15, 0.1, 0.05, 0.1, 0.1, 0.1, 0.1],
-        utilities=[
+    return {
+        "supply": [10, 6, 8, 4, 12],
+        "budgets": [2, 5, 10, 2, 5, 10, 2, 5, 10, 5],
+        "probabilities": [0.15, 0.1, 0.05, 0.15, 0.1, 0.05, 0.1, 0.1, 0.1, 0.1],
+        "utilities": [
             [9, 4, 2, 1, 3],
             [8, 7, 3, 2, 2],
             [3, 10, 4, 5, 1],
@@ -26,24 +23,17 @@ def _default() -> Market:
             [7, 6, 6, 8, 5],
             [1, 6, 5, 4, 4],
         ],
-    )
+    }
 
 
-def _two_goods() -> Market:
+def _two_goods() -> Fields:
     """The paper's counterexample to static pricing."""
-    return Market(name="two-goods", utilities=[[1, 0], [0, 1]])
+    return {"utilities": [[1, 0], [0, 1]]}
 
 
-def _uniform() -> Market:
+def _uniform() -> Fields:
     """Five goods that are alike, and continuous buyers."""
-    return Market.from_distributions(
-        name="uniform", supply=10, budgets=[2, 5, 10], utilities=[Uniform(5, 10)] * 5
-    )
+    return {"supply": 10, "budgets": [2, 5, 10], "utilities": [Uniform(5, 10)] * 5}
 
 
-PRESETS: dict[str, Callable[[], Market]] = {
-    "default": _default,
-    "two-goods": _two_goods,
-    "uniform": _uniform,
-    **MARKETS,
-}
+PRESETS = {"default": _default, "two-goods": _two_goods, "uniform": _uniform, **MARKETS}

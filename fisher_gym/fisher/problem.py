@@ -14,16 +14,15 @@ from fisher_gym.core.jumps import Jumps, demand_jumps
 from fisher_gym.core.limits import MAX_CELLS, MAX_STEPS, count, flag, number
 from fisher_gym.core.problem import Info, Knows, Problem, box
 from fisher_gym.core.scaling import Scaling
+from fisher_gym.core.validation import checked_amounts
 from fisher_gym.fisher.arrivals import Arrivals, Replay
 from fisher_gym.fisher.demand import TIES, Rules
 from fisher_gym.fisher.dynamics import info_fields
 from fisher_gym.fisher.equilibrium import equilibrium_prices
 from fisher_gym.fisher.hindsight import hindsight_optimum
 from fisher_gym.fisher.market import Market
-from fisher_gym.fisher.presets import PRESETS
 from fisher_gym.fisher.setting import FisherSetting
 from fisher_gym.fisher.simulator import FisherSimulator
-from fisher_gym.fisher.validation import checked_amounts
 
 DEFAULT_PENALTY = 2.0
 
@@ -92,7 +91,8 @@ class FisherProblem(Problem):
         if isinstance(self.arrivals, Replay) and not rules.hard:
             _check_replayed_money(self.arrivals, self.constants)
         self.fields = info_fields(len(self.names), flag("reveal_buyer", reveal_buyer))
-        self._given = {"market": market, "forecast": forecast, "capacity": capacity}
+        self.revealed = info_fields(len(self.names), True)
+        self._own_capacity = capacity is not None
 
         s = self.constants
         most_sold = self.n * self.arrivals.max_budget / s.low * (1 + 1e-6)  # with rounding
@@ -162,18 +162,18 @@ class FisherProblem(Problem):
         }
 
     def keywords(self) -> dict[str, Any]:
-        rules, given = self.constants.rules, self._given
+        rules = self.constants.rules
         return {
-            "market": _recorded(given["market"], self.market),
+            "market": self.market.recorded(),
             "n_buyers": self.n,
-            "capacity": None if given["capacity"] is None else self.constants.c.tolist(),
+            "capacity": self.constants.c.tolist() if self._own_capacity else None,
             "penalty": self.penalty,
             "ties": TIES[rules.ties],
             "tie_tolerance": rules.tie_tolerance,
             "stock": "hard" if rules.hard else "soft",
             "whole_units": rules.whole,
             "replay": isinstance(self.arrivals, Replay),
-            "forecast": self.forecast and _recorded(given["forecast"], self.forecast),
+            "forecast": self.forecast and self.forecast.recorded(),
         }
 
     def jumps(self) -> Jumps | None:
@@ -195,12 +195,6 @@ class FisherProblem(Problem):
                 "beforehand."
             )
         return notes
-
-    def revealing(self) -> "FisherProblem":
-        other = copy.copy(self)
-        other.fields = info_fields(len(self.names), True)
-        other.__dict__.pop("columns", None)
-        return other
 
     @property
     def deterministic(self) -> bool:
@@ -264,12 +258,3 @@ def _widened(low: Floats, high: Floats, prices: Floats) -> tuple[Floats, Floats]
         return 100.0 ** np.ceil(np.log(ratio) / math.log(100) - 1e-12).clip(min=0)
 
     return low / powers(10 * low / inside), high * powers(10 * inside / high)
-
-
-def _recorded(given: Any, market: Market) -> Any:
-    """Return a market in JSON's types. Continuous buyers are code, so a fingerprint stands in."""
-    if isinstance(given, str) and given in PRESETS and market.utility == "linear":
-        return given
-    if not market.finite:
-        return market.fingerprint()
-    return {key: value for key, value in market.to_dict().items() if key != "buyers"}

@@ -6,6 +6,8 @@ at the bound that their reduced cost prefers. The dual simplex method can theref
 last basis however the data changed. Its ratio test flips any number of bounds in one pivot.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from fisher_gym.core.arrays import Bools, Floats, Ints
@@ -13,6 +15,7 @@ from fisher_gym.core.compiled import kernel, lean_kernel
 
 _TOLERANCE = 1e-9
 _TIE_BREAK = 1e-11  # distinct values keep degenerate programs from cycling
+_LOWER, _BASIC, _UPPER = 1.0, 0.0, -1.0  # a variable's side: the direction in which it may move
 
 
 class Programs:
@@ -43,17 +46,37 @@ class Programs:
         return x
 
 
+class _Work(NamedTuple):
+    """The state of one solve. The variables are the columns and then the slacks."""
+
+    head: Ints  # the basic variable of each row
+    inverse: Floats  # of the basis
+    column: Floats  # the entering column, in terms of the basis
+    left: Floats  # `b` less what the variables at their upper bounds use
+    level: Floats  # of each basic variable
+    reduced: Floats  # each variable's reduced cost
+    side: Floats
+    upper: Floats  # its upper bound
+    alpha: Floats  # its entry in the leaving row
+    ratio: Floats  # its ratio in the ratio test
+    order: Ints  # the variables that may enter
+
+
 @kernel
 def _solve_all(
     v: Floats, a: Floats, b: Floats, where: Bools, bases: Ints, x: Floats, prices: Floats
 ) -> bool:
     m, size = b.shape[1], x.shape[1]
-    inverse, rows, work = np.empty((m, m)), np.empty((3, m)), np.empty((5, size + m))
-    head, order = np.empty(m, np.int64), np.empty(size + m, np.int64)
+    head, inverse, order = np.empty(m, np.int64), np.empty((m, m)), np.empty(size + m, np.int64)
+    column, left, level = np.empty(m), np.empty(m), np.empty(m)
+    reduced, side, upper = np.empty(size + m), np.empty(size + m), np.empty(size + m)
+    alpha, ratio = np.empty(size + m), np.empty(size + m)
+    w = _Work(head, inverse, column, left, level, reduced, side, upper, alpha, ratio, order)
     for p in range(len(v)):
         if where[p]:
-            _factor(a[p], size, bases[p], head, inverse, rows[0])
-            if not _solve(v[p], a[p], b[p], head, inverse, rows, work, order, x[p], prices[p]):
+            _factor(a[p], size, bases[p], w)
+            _make_dual_feasible(v[p], a[p], b[p], size, w)
+            if not _solve(a[p], x[p], prices[p], w):
                 return False
             for i in range(m):
                 bases[p, i] = head[i] if head[i] < size else size - 1 - head[i]
@@ -61,121 +84,126 @@ def _solve_all(
 
 
 @lean_kernel
-def _factor(a: Floats, size: int, basis: Ints, head: Ints, inverse: Floats, column: Floats) -> None:
+def _factor(a: Floats, size: int, basis: Ints, w: _Work) -> None:
     """Pivot the old basis's columns into the slack basis, leaving out any that became dependent."""
-    m = len(head)
+    m = len(w.head)
     for i in range(m):
-        head[i] = size + i
+        w.head[i] = size + i
         for j in range(m):
-            inverse[i, j] = i == j
+            w.inverse[i, j] = i == j
     for k in basis:
         if 0 <= k < size:
-            _transform(a, size, k, inverse, column)
+            _transform(a, size, k, w.inverse, w.column)
             row, largest = -1, 1e-6
             for i in range(m):
-                stays = head[i] < size
+                stays = w.head[i] < size
                 for other in basis:
                     stays |= other == -1 - i
-                if not stays and abs(column[i]) > largest:
-                    row, largest = i, abs(column[i])
+                if not stays and abs(w.column[i]) > largest:
+                    row, largest = i, abs(w.column[i])
             if row >= 0:
-                _pivot(inverse, column, row)
-                head[row] = k
+                _pivot(w.inverse, w.column, row)
+                w.head[row] = k
 
 
 @lean_kernel
-def _solve(
-    v: Floats,
-    a: Floats,
-    b: Floats,
-    head: Ints,
-    inverse: Floats,
-    rows: Floats,
-    work: Floats,
-    order: Ints,
-    x: Floats,
-    y: Floats,
-) -> bool:
-    m, size = len(b), len(x)
-    column, left, level = rows[0], rows[1], rows[2]
-    # `side` is 1 at the lower bound, −1 at the upper bound and 0 in the basis.
-    reduced, side, alpha, ratio, upper = work[0], work[1], work[2], work[3], work[4]
+def _make_dual_feasible(v: Floats, a: Floats, b: Floats, size: int, w: _Work) -> None:
+    """Put each variable outside the basis at the bound that its reduced cost prefers."""
+    m, y = len(b), w.column  # which is free until a pivot
     for k in range(size):
         golden = 0.6180339887498949 * (k + 1)
-        reduced[k] = v[k] - _TIE_BREAK * (1 + abs(v[k])) * (golden - np.floor(golden))
-        upper[k] = 1.0
+        w.reduced[k] = v[k] - _TIE_BREAK * (1 + abs(v[k])) * (golden - np.floor(golden))
+        w.upper[k] = 1.0
     for i in range(m):
-        reduced[size + i], upper[size + i] = 0.0, 2 * b[i] + 1
+        w.reduced[size + i], w.upper[size + i] = 0.0, 2 * b[i] + 1
     for j in range(m):
         y[j] = 0.0
         for i in range(m):
-            y[j] += reduced[head[i]] * inverse[i, j]
+            y[j] += w.reduced[w.head[i]] * w.inverse[i, j]
     for i in range(m):
-        price, reduced[size + i] = y[i], -y[i]
+        price, w.reduced[size + i] = y[i], -y[i]
         for k in range(size):
-            reduced[k] -= price * a[i, k]
+            w.reduced[k] -= price * a[i, k]
     for k in range(size + m):
-        side[k] = -1.0 if reduced[k] > 0 else 1.0
-    for k in head:
-        side[k] = 0.0
+        w.side[k] = _UPPER if w.reduced[k] > 0 else _LOWER
+    for k in w.head:
+        w.side[k] = _BASIC
     for i in range(m):
-        left[i] = b[i] - upper[size + i] * (side[size + i] < 0)
+        w.left[i] = b[i] - w.upper[size + i] * (w.side[size + i] == _UPPER)
         for k in range(size):
-            left[i] -= a[i, k] * (side[k] < 0)
+            w.left[i] -= a[i, k] * (w.side[k] == _UPPER)
 
+
+@lean_kernel
+def _solve(a: Floats, x: Floats, y: Floats, w: _Work) -> bool:
+    """Pivot until the basis is feasible, and then set the solution `x` and the prices `y`."""
+    m, size = len(y), len(x)
     for _ in range(200 * (m + 5)):
-        row, worst, excess = -1, 0.0, 0.0
-        for i in range(m):
-            level[i], norm = 0.0, 0.0
-            for j in range(m):
-                level[i] += inverse[i, j] * left[j]
-                norm += inverse[i, j] ** 2
-            over = max(-level[i], level[i] - upper[head[i]])
-            if over > _TOLERANCE * (1 + upper[head[i]]) and over**2 > worst * norm:
-                row, worst, excess = i, over**2 / norm, over
+        row, excess = _leaving_row(w)
         if row < 0:
             for k in range(size):
-                x[k] = side[k] < 0
+                x[k] = w.side[k] == _UPPER
             for i in range(m):
-                y[i] = max(-reduced[size + i], 0.0)
-                if head[i] < size:
-                    x[head[i]] = min(max(level[i], 0.0), 1.0)
+                y[i] = max(-w.reduced[size + i], 0.0)
+                if w.head[i] < size:
+                    x[w.head[i]] = min(max(w.level[i], 0.0), 1.0)
             return True
-
-        sign, found = 1.0 if level[row] > 0 else -1.0, 0
-        for k in range(size):
-            alpha[k] = 0.0
-        for i in range(m):
-            weight = alpha[size + i] = inverse[row, i]
-            for k in range(size):
-                alpha[k] += weight * a[i, k]
-        for k in range(size + m):
-            order[found], ratio[k] = k, abs(reduced[k] / alpha[k])
-            found += sign * side[k] * alpha[k] > _TOLERANCE
-        if found == 0:
+        if not _exchange(a, size, row, excess, w):
             break
-        last = _breakpoint(order, found, ratio, alpha, upper, excess)
-        entering, leaving = order[last], head[row]
-        for place in range(last):
-            k = order[place]
-            _use(a, size, k, side[k] * upper[k], left)
-            side[k] = -side[k]
-        _use(a, size, entering, -upper[entering] * (side[entering] < 0), left)
-        _use(a, size, leaving, upper[leaving] * (sign > 0), left)
-        side[entering], side[leaving], head[row] = 0.0, -sign, entering
-        step = reduced[entering] / alpha[entering]
-        for k in range(size + m):
-            reduced[k] -= step * alpha[k]
-        _transform(a, size, entering, inverse, column)
-        _pivot(inverse, column, row)
     return False
 
 
 @lean_kernel
-def _breakpoint(
-    order: Ints, found: int, ratio: Floats, alpha: Floats, upper: Floats, excess: float
-) -> int:
+def _leaving_row(w: _Work) -> tuple[int, float]:
+    """Return the row furthest outside its bounds by steepest edge, or −1, and by how much."""
+    row, worst, excess = -1, 0.0, 0.0
+    for i in range(len(w.head)):
+        level, norm, upper = 0.0, 0.0, w.upper[w.head[i]]
+        for j in range(len(w.head)):
+            level += w.inverse[i, j] * w.left[j]
+            norm += w.inverse[i, j] ** 2
+        w.level[i], over = level, max(-level, level - upper)
+        if over > _TOLERANCE * (1 + upper) and over**2 > worst * norm:
+            row, worst, excess = i, over**2 / norm, over
+    return row, excess
+
+
+@lean_kernel
+def _exchange(a: Floats, size: int, row: int, excess: float, w: _Work) -> bool:
+    """Flip bounds and pivot so that `row` leaves the basis. Return whether a variable can enter."""
+    m, side, alpha, upper = len(w.head), w.side, w.alpha, w.upper
+    sign, found = 1.0 if w.level[row] > 0 else -1.0, 0
+    for k in range(size):
+        alpha[k] = 0.0
+    for i in range(m):
+        weight = alpha[size + i] = w.inverse[row, i]
+        for k in range(size):
+            alpha[k] += weight * a[i, k]
+    for k in range(size + m):
+        w.order[found], w.ratio[k] = k, abs(w.reduced[k] / alpha[k])
+        found += sign * side[k] * alpha[k] > _TOLERANCE
+    if found == 0:
+        return False
+    last = _breakpoint(found, excess, w)
+    entering, leaving = w.order[last], w.head[row]
+    for k in w.order[:last]:
+        _use(a, size, k, side[k] * upper[k], w.left)
+        side[k] = -side[k]
+    _use(a, size, entering, -upper[entering] * (side[entering] == _UPPER), w.left)
+    _use(a, size, leaving, upper[leaving] * (sign > 0), w.left)
+    side[entering], side[leaving], w.head[row] = _BASIC, -sign, entering
+    step = w.reduced[entering] / alpha[entering]
+    for k in range(size + m):
+        w.reduced[k] -= step * alpha[k]
+    _transform(a, size, entering, w.inverse, w.column)
+    _pivot(w.inverse, w.column, row)
+    return True
+
+
+@lean_kernel
+def _breakpoint(found: int, excess: float, w: _Work) -> int:
     """Quickselect by ratio the first column whose flip, after those before it, ends `excess`."""
+    order, ratio, alpha, upper = w.order, w.ratio, w.alpha, w.upper
     low, high = 0, found
     while low < high:
         middle = (low + high) // 2

@@ -7,12 +7,12 @@ from collections import Counter
 import gymnasium as gym
 import numpy as np
 import pytest
+from fisher_gym.problems.deck import Deck
 from scipy.stats import chisquare
 
 import fisher_gym
+from fisher_baselines.random_choice import choose
 from fisher_gym.core.registry import make_problem
-from fisher_gym.problems.chance import choose
-from fisher_gym.problems.deck import Deck
 
 IDS = ["OnlineLP-v0", "CouponBudget-v0", "ElectricityMarket-v0", "BanditKnapsack-v0"]
 

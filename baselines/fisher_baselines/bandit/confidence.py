@@ -8,7 +8,7 @@ import numpy as np
 from fisher_baselines.base import positive
 from fisher_gym.core.arrays import Bools, Floats
 from fisher_gym.core.policy import Policy
-from fisher_gym.problems.bandit.setting import BanditSetting, Tallies
+from fisher_gym.problems.bandit.setting import RESOURCES, BanditSetting, Tallies
 from fisher_gym.problems.simplex import Programs
 
 UPPER, LOWER = 1, -1
@@ -51,7 +51,7 @@ class ConfidencePolicy(Policy):
     def rates(self, seen: Tallies, remaining: bool) -> Floats:
         """Return the stock per round, at the start or of what remains, and then 1 for time."""
         s, rates = self.setting, np.ones((len(seen.t), len(self.setting.c) + 1))
-        rates[:, :-1] = seen.stock / np.maximum(s.n - seen.t, 1) if remaining else s.c / s.n
+        rates[:, RESOURCES] = seen.stock / np.maximum(s.n - seen.t, 1) if remaining else s.c / s.n
         return rates
 
     @property

@@ -3,11 +3,11 @@
 from typing import Any
 
 from fisher_baselines.bandit.confidence import LOWER, UPPER, ConfidencePolicy, playing, with_idling
+from fisher_baselines.random_choice import choose
 from fisher_gym.core.arrays import Floats
 from fisher_gym.core.limits import flag
 from fisher_gym.core.problem import Info
 from fisher_gym.problems.bandit.setting import Tallies
-from fisher_gym.problems.chance import choose
 
 
 class OptimisticLP(ConfidencePolicy):

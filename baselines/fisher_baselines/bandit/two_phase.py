@@ -3,10 +3,10 @@
 import numpy as np
 
 from fisher_baselines.bandit.confidence import LOWER, UPPER, ConfidencePolicy, playing
+from fisher_baselines.random_choice import choose
 from fisher_gym.core.arrays import Bools, Floats
 from fisher_gym.core.problem import Info
 from fisher_gym.problems.bandit.setting import Tallies
-from fisher_gym.problems.chance import choose
 
 
 class TwoPhase(ConfidencePolicy):

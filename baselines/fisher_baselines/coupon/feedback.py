@@ -6,6 +6,7 @@ import numpy as np
 
 from fisher_baselines.base import positive
 from fisher_gym.core.arrays import Floats
+from fisher_gym.core.columns import CLOCK, STOCK
 from fisher_gym.core.policy import Policy
 from fisher_gym.core.problem import Info
 
@@ -36,7 +37,7 @@ class FeedbackControl(Policy):
         self.earlier, self.errors, self.t = np.zeros((3, episodes, 1))
 
     def price(self, observation: Floats, info: Info) -> Floats:
-        s, budget, t = self.setting, observation[:, :1], observation[:, 1:]
+        s, budget, t = self.setting, observation[:, STOCK], observation[:, CLOCK:]
         e = np.log((s.n - t + 1) / (budget / s.d + 1))  # one spare customer keeps it finite
         # A step counts once, even if it is priced again after the budget has changed.
         self.earlier = np.where(t == self.t, self.earlier, self.errors)

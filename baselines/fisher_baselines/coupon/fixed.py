@@ -2,8 +2,6 @@
 
 from typing import Any, ClassVar
 
-import numpy as np
-
 from fisher_baselines.base import positive
 from fisher_baselines.online_lp.ties import shaded, tied_shares
 from fisher_gym.core.arrays import Floats
@@ -11,9 +9,8 @@ from fisher_gym.core.limits import MAX_ROWS, count
 from fisher_gym.core.policy import Policy
 from fisher_gym.core.problem import Info
 from fisher_gym.core.rows import distinct_rows
-from fisher_gym.problems.coupon.knapsack import solve_knapsack
-from fisher_gym.problems.deck import Deck
-from fisher_gym.problems.stock.hull import columns
+from fisher_gym.problems.arrivals import sampled_rows
+from fisher_gym.problems.bid_price.hull import columns
 
 
 class FixedPrice(Policy):
@@ -34,13 +31,13 @@ class FixedPrice(Policy):
         self, env: Any, markup: float = 1.0, sample: int | None = None, seed: int = 0
     ) -> None:
         super().__init__(env)
-        market, key = self.setting.distribution, np.uint64(count("seed", seed, 1 << 63, least=0))
+        market, seed = self.setting.distribution, count("seed", seed, 1 << 63, least=0)
         rows, counts = distinct_rows(market.values, market.weights)
         if sample is not None:
-            drawn, counts = Deck(counts, "iid", False, count("sample", sample, MAX_ROWS)).tally(key)
+            drawn, counts = sampled_rows(counts, count("sample", sample, MAX_ROWS), seed)
             rows = rows[drawn]
         budget = counts.sum() * self.setting.d
-        found = solve_knapsack(market.values[rows], market.costs, counts, budget[0])
+        found = market.offline(rows, counts, budget)
         self.alpha = positive("markup", markup) * found.prices
         gains, extras = columns(market.values[rows], market.bundles[rows])
         v, a = (counts[:, None] * gains).reshape(1, -1), counts[:, None, None] * extras

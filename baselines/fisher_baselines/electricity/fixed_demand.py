@@ -8,7 +8,7 @@ from fisher_baselines.base import positive
 from fisher_gym.core.arrays import Bools, Floats, Ints
 from fisher_gym.core.policy import Policy
 from fisher_gym.core.problem import Info
-from fisher_gym.problems.electricity.problem import ElectricitySetting
+from fisher_gym.problems.electricity.setting import ElectricitySetting, Observed
 
 
 class FixedDemand(Policy):
@@ -34,14 +34,13 @@ class FixedDemand(Policy):
         self.intervals = np.tile([0.0, 1.0, 0.5], (episodes, self.searches, 1))
 
     def price(self, observation: Floats, info: Info) -> Floats:
-        demand, _, last_demand, _, _, production, t = observation.T
-        rows = np.arange(len(observation))
-        if t.any():
-            search, target = self.target(last_demand)
+        seen, rows = Observed(*observation.T), np.arange(len(observation))
+        if seen.t.any():
+            search, target = self.target(seen.last_demand)
             a, b, epsilon = self.intervals[rows, search].T
-            updated = self.update(a, b, epsilon, production >= target)
+            updated = self.update(a, b, epsilon, seen.last_production >= target)
             self.intervals[rows, search] = np.column_stack(updated)
-        search, _ = self.target(demand)
+        search, _ = self.target(seen.demand)
         return self.setting.cap * self.offer(*self.intervals[rows, search].T)[:, None]
 
     def target(self, demand: Floats) -> tuple[Ints, Floats]:

@@ -6,12 +6,13 @@ from typing import Any, ClassVar
 import numpy as np
 
 from fisher_baselines.base import positive
+from fisher_baselines.random_choice import choose
 from fisher_gym.core.arrays import Floats
 from fisher_gym.core.compiled import kernel
 from fisher_gym.core.policy import Policy
 from fisher_gym.core.problem import Info
-from fisher_gym.problems.chance import choose
 from fisher_gym.problems.electricity.dispatch import produced
+from fisher_gym.problems.electricity.setting import Observed
 
 
 class VaryingCosts(Policy):
@@ -44,19 +45,16 @@ class VaryingCosts(Policy):
         self.losses = np.zeros((episodes, len(self.setting.curves)))
 
     def price(self, observation: Floats, info: Info) -> Floats:
-        s, (demand, context, _, last_context, price, production, t) = self.setting, observation.T
-        if t.any():
-            outputs = _outputs(s.curves, last_context.copy(), price.copy())
-            self.losses += self.eta * (outputs - production[:, None]) ** 2
+        s, seen = self.setting, Observed(*observation.T)
+        if seen.t.any():
+            outputs = _outputs(s.curves, seen.last_context.copy(), seen.last_price.copy())
+            self.losses += self.eta * (outputs - seen.last_production[:, None]) ** 2
         weights = np.exp(np.maximum(self.losses.min(axis=1, keepdims=True) - self.losses, -50))
         weights /= weights.sum(axis=1, keepdims=True)
-        miss = np.abs(self.predictions(weights, context) - demand[:, None]) / s.highest_demand
+        predicted = _predictions(s.curves, weights, seen.context.copy(), self.prices)
+        miss = np.abs(predicted - seen.demand[:, None]) / s.highest_demand
         chances = _inverse_gaps(2 * self.gamma * (miss - miss.min(axis=1, keepdims=True)))
         return self.prices[choose(chances, observation), None]
-
-    def predictions(self, weights: Floats, context: Floats) -> Floats:
-        """Return the weighted mean production at each price, by episode."""
-        return _predictions(self.setting.curves, weights, context.copy(), self.prices)
 
     @property
     def floats_per_episode(self) -> int:
@@ -68,12 +66,13 @@ def _outputs(curves: Floats, context: Floats, price: Floats) -> Floats:
     outputs = np.empty((len(price), len(curves)))
     for row in range(len(price)):
         for f in range(len(curves)):
-            outputs[row, f] = produced(curves, curves.shape[1], f, context[row], price[row])[0]
+            outputs[row, f], _ = produced(curves, curves.shape[1], f, context[row], price[row])
     return outputs
 
 
 @kernel
 def _predictions(curves: Floats, weights: Floats, context: Floats, prices: Floats) -> Floats:
+    """Return the weighted mean production at each price, by episode."""
     means, outputs = np.zeros((len(weights), len(prices))), np.empty((len(curves), len(prices)))
     known = np.full(len(curves), np.nan)  # the context that each row of `outputs` is for
     for row in range(len(weights)):
@@ -82,10 +81,8 @@ def _predictions(curves: Floats, weights: Floats, context: Floats, prices: Float
             if weight > 1e-16:
                 if known[f] != context[row]:
                     known[f] = context[row]
-                    for k in range(len(prices)):
-                        outputs[f, k] = produced(
-                            curves, curves.shape[1], f, context[row], prices[k]
-                        )[0]
+                    for k, price in enumerate(prices):
+                        outputs[f, k], _ = produced(curves, curves.shape[1], f, context[row], price)
                 for k in range(len(prices)):
                     means[row, k] += weight * outputs[f, k]
     return means

@@ -8,6 +8,7 @@ from fisher_baselines.base import positive
 from fisher_baselines.online_lp.sample import SamplePolicy
 from fisher_baselines.online_lp.ties import shaded
 from fisher_gym.core.arrays import Floats
+from fisher_gym.core.columns import STOCK
 from fisher_gym.core.limits import number
 from fisher_gym.core.problem import Info
 
@@ -36,6 +37,6 @@ class Resolve(SamplePolicy):
         self.remember(info)
         t, n = self.t, self.setting.n
         if self.due <= t < n:
-            self.p = self.shadow_prices(t * observation[:, :-1] / (n - t))
+            self.p = self.shadow_prices(t * observation[:, STOCK] / (n - t))
             self.due = t + int(self.wait * min(t, n - t))
         return shaded(self.markup * self.p, self.shares, observation)

@@ -9,8 +9,8 @@ from fisher_gym.core.arrays import Floats
 from fisher_gym.core.limits import MAX_CELLS, count
 from fisher_gym.core.policy import Policy
 from fisher_gym.core.problem import Info
+from fisher_gym.problems.bid_price.setting import BidPriceSetting
 from fisher_gym.problems.simplex import Programs
-from fisher_gym.problems.stock.setting import StockSetting
 
 MAX_RESOURCES = 200  # a solve takes time in proportion to the cube
 
@@ -24,7 +24,7 @@ class SamplePolicy(Policy):
 
     applies_to = "OnlineLP-v0"
     knows = "past buyers"
-    setting: StockSetting
+    setting: BidPriceSetting
 
     def __init__(self, env: Any) -> None:
         super().__init__(env)

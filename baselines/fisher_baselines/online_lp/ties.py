@@ -7,6 +7,7 @@ types, the price alone would turn a whole type away.
 import numpy as np
 
 from fisher_gym.core.arrays import Floats
+from fisher_gym.core.columns import CLOCK
 from fisher_gym.core.compiled import kernel
 
 _TIED, _HAIR = 1e-8, 1e-6  # relative; both are above the env's tolerance for a tie
@@ -40,4 +41,5 @@ def tied_shares(v: Floats, a: Floats, b: Floats, prices: Floats, size: int) -> F
 
 def shaded(prices: Floats, shares: Floats, observation: Floats) -> Floats:
     """Return the prices, each a hair lower on its share of the steps."""
-    return prices * (1 - _HAIR * ((observation[:, -1:] + 0.5) * _GOLDEN % 1 < shares))
+    lowered = (observation[:, CLOCK:] + 0.5) * _GOLDEN % 1 < shares
+    return prices * np.where(lowered, 1 - _HAIR, 1)

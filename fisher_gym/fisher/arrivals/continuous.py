@@ -10,9 +10,10 @@ from fisher_gym.core.arrays import Floats, Keys, floats
 from fisher_gym.core.limits import MAX_GOODS, count
 from fisher_gym.core.read_only import ReadOnly
 from fisher_gym.core.streams import uniforms
-from fisher_gym.fisher.arrivals.base import Arrivals, Types, large_sample
+from fisher_gym.core.validation import checked_amounts
+from fisher_gym.fisher.arrivals.base import BUDGET, UTILITIES, Arrivals, Types, large_sample
 from fisher_gym.fisher.arrivals.marginals import capped_mean, marginal
-from fisher_gym.fisher.validation import checked_amounts, checked_utilities
+from fisher_gym.fisher.valuations import checked_utilities
 
 Sampler = Callable[[np.random.Generator, int], tuple[Any, Any]]
 
@@ -27,7 +28,7 @@ class Independent(Arrivals):
         self.m = count("The number of goods", len(utilities), MAX_GOODS)
         self._marginals = [marginal("budgets", budgets)]
         self._marginals += [marginal(f"utilities[{j}]", u) for j, u in enumerate(utilities)]
-        w = self._marginals[0]
+        w = self._marginals[BUDGET]
         self.mean_budget, self.max_budget = float(w.mean()), float(w.support()[1])
         if max_budget is not None and _positive("max_budget", max_budget) < self.max_budget:
             self.max_budget = float(max_budget)
@@ -39,7 +40,7 @@ class Independent(Arrivals):
             )
         if w.cdf(0) > 0:
             raise ValueError("budgets can be 0. Use a distribution of positive numbers.")
-        if all(u.cdf(0) > 0 for u in self._marginals[1:]):
+        if all(u.cdf(0) > 0 for u in self._marginals[UTILITIES]):
             raise ValueError(
                 "Every utility can be 0 at once, and that buyer would want nothing. Make one "
                 "always positive, or use Market.from_sampler."
@@ -47,12 +48,12 @@ class Independent(Arrivals):
 
     def buyers(self, keys: Keys, start: int, steps: int, n: int) -> Floats:
         rows = _quantiles(self._marginals, uniforms(keys, start, steps, self.m + 1))
-        np.minimum(rows[..., 0], self.max_budget, out=rows[..., 0])
+        np.minimum(rows[..., BUDGET], self.max_budget, out=rows[..., BUDGET])
         return rows
 
     def budget_law(self) -> tuple[Floats, Floats]:
         above = np.geomspace(1, 1e-12, 2049)  # cells that shrink towards the largest budgets
-        budgets = self._marginals[0].ppf(1 - np.sqrt(above[:-1] * above[1:]))
+        budgets = self._marginals[BUDGET].ppf(1 - np.sqrt(above[:-1] * above[1:]))
         return np.minimum(budgets, self.max_budget), -np.diff(above)
 
     def types(self, size: int) -> Types:
@@ -63,7 +64,7 @@ class Independent(Arrivals):
         """
         from scipy.stats import qmc
 
-        u = self._marginals[1:]
+        u = self._marginals[UTILITIES]
         if size < large_sample(self.m) and any(0.9 < f.cdf(0) < 1 for f in u):
             return self.types(large_sample(self.m)).thinned(size)  # or a rare taste is missed
         shifts = self.m if self.m <= size / 16 and all(other == u[0] for other in u) else 1
@@ -92,7 +93,7 @@ class Sampled(Arrivals, ReadOnly):
         self.m = rows.shape[1] - 1
         self.block = 1 << min(8, max(3, round(math.log2(2048 / self.m))))
         rows = self._sample(np.random.default_rng(_TYPES_SEED), large_sample(self.m))
-        w, size = rows[:, 0], len(rows)
+        w, size = rows[:, BUDGET], len(rows)
         error, noise = abs(w.mean() - self.mean_budget), 4 * w.std() / math.sqrt(size)
         # Leave room for a rare budget that the sample did not meet, and for a rounded mean.
         if error > 1.25 * noise + 15 * self.max_budget / size + _ROUNDING * self.mean_budget:
@@ -102,7 +103,7 @@ class Sampled(Arrivals, ReadOnly):
             )
         # The declared mean removes the sample's error in the price level, if the two agree.
         self._budgets = w * (self.mean_budget / w.mean() if error <= noise else 1)
-        self._utilities = rows[:, 1:].copy()
+        self._utilities = rows[:, UTILITIES].copy()
 
     def buyers(self, keys: Keys, start: int, steps: int, n: int) -> Floats:
         out = np.empty((steps, len(keys), self.m + 1))

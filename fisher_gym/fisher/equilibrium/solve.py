@@ -12,11 +12,11 @@ from numpy.typing import ArrayLike
 
 from fisher_gym.core.arrays import Floats, floats
 from fisher_gym.core.compiled import kernel
+from fisher_gym.core.validation import checked_amounts
 from fisher_gym.fisher.equilibrium.linear import LinearSolution
 from fisher_gym.fisher.equilibrium.nonlinear import NonlinearSolution
-from fisher_gym.fisher.labels import with_labels
 from fisher_gym.fisher.utility import LINEAR, exponent, log_utility
-from fisher_gym.fisher.validation import checked_amounts, checked_utilities
+from fisher_gym.fisher.valuations import checked_utilities, with_labels
 
 
 @dataclass(frozen=True, eq=False)

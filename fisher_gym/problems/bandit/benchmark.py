@@ -9,16 +9,24 @@ import numpy as np
 
 from fisher_gym.core.arrays import Floats
 from fisher_gym.problems.bandit.market import Arms
+from fisher_gym.problems.bandit.setting import BanditSetting
 from fisher_gym.problems.packing import Packing, solve_packing
 
 
-def linear_benchmark(arms: Arms, values: Floats, c: Floats, n: int) -> Packing:
-    """Return `max values·x`. The last shadow price is that of time."""
+def benchmark(arms: Arms, s: BanditSetting) -> Packing:
+    """Return the best expected pulls of each arm, and the shadow prices of stock and `TIME`."""
+    if s.geometric:
+        return _geometric(arms, s.c, s.n)
+    return _linear(arms, arms.rewards @ arms.weights, s.c, s.n)
+
+
+def _linear(arms: Arms, values: Floats, c: Floats, n: int) -> Packing:
+    """Return `max values·x`."""
     uses = np.column_stack([arms.consumption, np.ones(len(values))])
     return solve_packing(values, uses, np.append(c, n), np.full(len(values), 2.0 * n))
 
 
-def geometric_benchmark(arms: Arms, c: Floats, n: int) -> Packing:
+def _geometric(arms: Arms, c: Floats, n: int) -> Packing:
     """Return `max Σ w_p·log(1 + μ_p·x)`, by fully corrective Frank–Wolfe.
 
     Each round adds the vertex that the gradient prefers, whose gain bounds the error, and then
@@ -26,13 +34,13 @@ def geometric_benchmark(arms: Arms, c: Floats, n: int) -> Packing:
     """
     w, mu = arms.weights, arms.rewards
     # Each party's own best vertex keeps the first mixture away from the log's steep end.
-    vertices = np.array([linear_benchmark(arms, own, c, n).x for own in mu.T])
+    vertices = np.array([_linear(arms, own, c, n).x for own in mu.T])
     shares, last_gap = w / w.sum(), np.inf
     for _ in range(1000):
         shares = _best_mixture(1 + vertices @ mu, w / w.sum(), shares)
         x = shares @ vertices
         gradient = mu @ (w / (1 + x @ mu))
-        best = linear_benchmark(arms, gradient, c, n)
+        best = _linear(arms, gradient, c, n)
         gap = (best.value - gradient @ x) / w.sum()
         if gap < 1e-10 or last_gap <= gap < 1e-6:  # the value's own error is about gap²
             return Packing(float(w @ np.log1p(x @ mu)), x, best.prices)

@@ -2,9 +2,10 @@
 
 from typing import Any
 
+from fisher_gym.core.instance import Fields
 from fisher_gym.core.limits import count, flag
-from fisher_gym.fisher.validation import checked_amounts
-from fisher_gym.problems.instance import Fields, Instance, checked, labels
+from fisher_gym.core.validation import Axis, checked_amounts, checked_columns, distinct_names
+from fisher_gym.problems.resources import ResourceMarket
 
 MAX_ARMS, MAX_COLUMNS = 2_000, 100
 
@@ -40,10 +41,11 @@ def _parties() -> Fields:
     }
 
 
-class Arms(Instance):
+class Arms(ResourceMarket):
     """Each arm's chance of paying each party a unit, and of using a unit of each resource."""
 
     presets = {"default": _default, "separated": _separated, "parties": _parties}  # noqa: RUF012
+    table_reader = "fisher_gym.problems.bandit.tables:arm_fields"
     row_names = "arms"
 
     def __init__(
@@ -59,23 +61,18 @@ class Arms(Instance):
         name: str = "arms",
     ) -> None:
         self.name, self.shuffle = str(name), flag("shuffle", shuffle)
-        self.rewards = checked("rewards", rewards, (None, None), most=1)
+        self.rewards = checked_columns("rewards", rewards, Axis("arm"), "party", most=1)
         size, p = self.rewards.shape
-        self.consumption = checked("consumption", consumption, (size, None), most=1)
+        self.consumption = checked_columns(
+            "consumption", consumption, Axis("arm", size), "resource", 1
+        )
         m = self.consumption.shape[1]
         count("The number of arms", size, MAX_ARMS)
         count("The number of parties and resources", p + m, MAX_COLUMNS)
-        self.arms, self.parties = labels("arm", arms, size), labels("party", parties, p)
-        self.resources = labels("resource", resources, m)
-        self.weights = checked_amounts("weights", weights, p, "party", self.parties).copy()
-        self.supply = supply
-        if supply is not None:
-            self.supply = checked_amounts("supply", supply, m, "resource", self.resources).copy()
+        self.arms = distinct_names("arm", arms, size)
+        self.parties = distinct_names("party", parties, p)
+        self.resources = distinct_names("resource", resources, m)
+        self.weights = checked_amounts("weights", weights, p, "party", self.parties)
+        self.supply = self.amounts("supply", supply)
         if not self.rewards.any():
             raise ValueError("Every reward is 0. Give some arm a positive one.")
-
-    @classmethod
-    def table_fields(cls, source: Any) -> Fields:
-        from fisher_gym.problems.bandit.tables import arm_fields
-
-        return arm_fields(source)

@@ -2,20 +2,25 @@
 
 import math
 from collections.abc import Sized
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from fisher_gym.core.arrays import Bools, Floats, Ints, Keys
+from fisher_gym.core.columns import CLOCK, REWARD
 from fisher_gym.core.compiled import lean_kernel, uint
+from fisher_gym.core.problem import Problem
 from fisher_gym.core.simulator import REFUSED, Simulator
 from fisher_gym.core.streams import uniform
-from fisher_gym.problems.kernels import extent
-
-if TYPE_CHECKING:
-    from fisher_gym.problems.bandit.problem import BanditKnapsack
+from fisher_gym.problems.bandit.setting import BanditSetting, layout
+from fisher_gym.problems.unrolling import extent
 
 _SHUFFLE_LANE = 1000
+_DRAWN = uint(1)  # of a frame, as in `info_fields`
+
+
+def info_fields(m: int, p: int) -> dict[str, int | None]:
+    """Return the columns of a frame: what was drawn, and then its means."""
+    return {"payoff": p, "consumption": m, "mean_payoff": p, "mean_consumption": m}
 
 
 class BanditSimulator(Simulator):
@@ -25,9 +30,9 @@ class BanditSimulator(Simulator):
         arms: The row of the market behind each action, by episode.
     """
 
-    def __init__(self, problem: "BanditKnapsack", batch: int, split: str) -> None:
+    def __init__(self, problem: Problem, batch: int, split: str, s: BanditSetting) -> None:
         super().__init__(problem, batch, split)
-        market, s = problem.market, problem.constants
+        market = problem.market
         self.arms = np.tile(np.arange(s.arms), (len(self.done), 1))
         sizes = extent(len(s.weights), batch), extent(len(s.c), batch)
         means = np.hstack([market.rewards, market.consumption])
@@ -41,14 +46,14 @@ class BanditSimulator(Simulator):
 
     def _advance(self, actions: Floats, frame: Floats) -> int:
         state = self.observation
-        return _step(*self._fixed, self.keys, self.arms, state, self.done, actions, frame)
+        return _step(*self._fixed, self.keys, self.arms, state, self.done, actions.ravel(), frame)
 
     def _refusal(self, actions: Floats) -> str:
         idle = self.arms.shape[1]
-        row = int((~np.isin(actions[:, 0], np.arange(idle + 1)) & ~self.done).argmax())
+        row = int((~np.isin(actions.ravel(), np.arange(idle + 1)) & ~self.done).argmax())
         where = f" in episode {row} of the batch" if len(actions) > 1 else ""
         return (
-            f"The action{where} is {actions[row, 0]:g}. Give an arm from 0 to {idle - 1}, or "
+            f"The action{where} is {actions.item(row):g}. Give an arm from 0 to {idle - 1}, or "
             f"{idle} to idle."
         )
 
@@ -77,38 +82,39 @@ def _step(
     actions: Floats,
     frame: Floats,
 ) -> int:
-    """A frame is the reward, what was drawn (payoffs, then consumption), and its means."""
     idle, bad = arms.shape[1], 0
     for row in range(len(state)):
-        action = actions[row, 0]
+        action = actions[row]
         bad += ~done[row] & ~((action >= 0) & (action <= idle) & (action == np.floor(action)))
     if bad:
         return REFUSED
-    one, p, m, clock = uint(1), uint(len(parties)), uint(len(resources)), uint(state.shape[1] - 1)
-    width, ended = p + m, 0
+    received, first_arm, payoffs, block_width = layout(len(resources), len(parties))
+    p, draws = uint(len(parties)), uint(len(parties) + len(resources))
+    clock, ended = uint(state.shape[1] + CLOCK), 0
     for row in range(uint(len(state))):
         t, out = int(state[row, clock]), False
-        if done[row] or actions[row, 0] == idle:
+        if done[row] or actions[row] == idle:
             for i in range(uint(frame.shape[1])):
                 frame[row, i] = 0.0
             if done[row]:
                 continue
         else:
-            action = uint(actions[row, 0])
-            arm, tally, reward = uint(arms[row, action]), width + action * (width + one), 0.0
-            state[row, tally] += 1
-            for i in range(width):
-                mean = frame[row, one + width + i] = means[arm, i]
-                drawn = frame[row, one + i] = 1.0 * (uniform(keys[row], t, int(i)) < mean)
-                state[row, tally + one + i] += drawn
+            action, reward = uint(actions[row]), 0.0
+            arm, block = uint(arms[row, action]), uint(first_arm) + action * uint(block_width)
+            state[row, block] += 1
+            for i in range(draws):  # the payoffs, and then the consumption
+                mean = frame[row, _DRAWN + draws + i] = means[arm, i]
+                drawn = frame[row, _DRAWN + i] = 1.0 * (uniform(keys[row], t, int(i)) < mean)
+                state[row, block + uint(payoffs) + i] += drawn
                 if i < p:
-                    gain = math.log1p(drawn / (1 + state[row, m + i])) if geometric else drawn
+                    party = uint(received) + i
+                    gain = math.log1p(drawn / (1 + state[row, party])) if geometric else drawn
                     reward += weights[i] * gain
-                    state[row, m + i] += drawn
+                    state[row, party] += drawn
                 else:
                     state[row, i - p] -= drawn
                     out |= state[row, i - p] == 0
-            frame[row, 0] = reward
+            frame[row, REWARD] = reward
         state[row, clock] = t + 1
         done[row] = out | (t + 1 == n)
         ended += done[row]

@@ -2,10 +2,10 @@
 
 import re
 
+from fisher_gym.core.instance import Fields
 from fisher_gym.core.tables import Source
 from fisher_gym.core.tables.header import bare
 from fisher_gym.fisher.market_table import check_lookalikes
-from fisher_gym.problems.instance import Fields
 from fisher_gym.problems.tables import check_rows, headings, read_named
 
 _REWARD = re.compile(r"rewards?(?:\d+| ?[(\[].*|[ _:.-]+(.+))?", re.IGNORECASE)

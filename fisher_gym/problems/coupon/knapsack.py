@@ -3,8 +3,8 @@
 import numpy as np
 
 from fisher_gym.core.arrays import Floats
+from fisher_gym.problems.bid_price.hull import columns
 from fisher_gym.problems.packing import Packing
-from fisher_gym.problems.stock.hull import columns
 
 
 def solve_knapsack(values: Floats, costs: Floats, counts: Floats, budget: float) -> Packing:
@@ -14,7 +14,7 @@ def solve_knapsack(values: Floats, costs: Floats, counts: Floats, budget: float)
     is the slope of the first step that it does not cover.
     """
     gains, extras = columns(values, np.broadcast_to(costs[:, None], (*values.shape, 1)))
-    extras = extras[..., 0]
+    extras = extras.squeeze(axis=2)
     rows, steps = np.nonzero(gains * counts[:, None])
     slopes = gains[rows, steps] / extras[rows, steps]
     order = np.argsort(-slopes, kind="stable")

@@ -5,20 +5,20 @@ from typing import Any, ClassVar
 import numpy as np
 
 from fisher_gym.core.arrays import Floats, Ints
-from fisher_gym.fisher.validation import checked_amounts
-from fisher_gym.problems.base import STOCK_TABLE
+from fisher_gym.core.validation import Axis, checked_amounts, checked_columns, distinct_names
+from fisher_gym.problems.bid_price.market import BidPriceMarket
+from fisher_gym.problems.bid_price.problem import BidPriceProblem
 from fisher_gym.problems.coupon.knapsack import solve_knapsack
 from fisher_gym.problems.coupon.presets import PRESETS
-from fisher_gym.problems.instance import Fields, checked, labels
 from fisher_gym.problems.packing import Packing
-from fisher_gym.problems.stock.market import StockMarket
-from fisher_gym.problems.stock.problem import StockProblem
+from fisher_gym.problems.resources import RESOURCE_TABLE
 
 
-class Customers(StockMarket):
+class Customers(BidPriceMarket):
     """Each coupon's cost and its value by customer, and a budget as `supply` or `capacity`."""
 
     presets = PRESETS
+    table_reader = "fisher_gym.problems.bid_price.tables:customer_fields"
     resources = ("budget",)
 
     def __init__(
@@ -32,26 +32,23 @@ class Customers(StockMarket):
         coupons: Any = None,
         name: str = "customers",
     ) -> None:
-        self.name, self.values = str(name), checked("values", values, (None, None))
-        self.coupons = labels("coupon", coupons, self.values.shape[1])
+        self.name = str(name)
+        self.values = checked_columns("values", values, Axis("customer"), "coupon")
+        self.coupons = distinct_names("coupon", coupons, self.values.shape[1])
         if costs is None:
             raise ValueError(
                 "The coupons have no costs. Pass costs, as in --set costs=[1,2,5], or add a row "
                 "named 'cost' to the table."
             )
         self.costs = checked_amounts("costs", costs, len(self.coupons), "coupon", self.coupons)
-        self.costs = self.costs.copy()
         self.bundles = np.broadcast_to(self.costs[:, None], (*self.values.shape, 1))
-        self._stock(supply, capacity, probabilities, counts)
+        super().__init__(supply, capacity, probabilities, counts)
 
-    @classmethod
-    def table_fields(cls, source: Any) -> Fields:
-        from fisher_gym.problems.stock.tables import customer_fields
-
-        return customer_fields(source)
+    def offline(self, rows: Ints, counts: Floats, capacity: Floats) -> Packing:
+        return solve_knapsack(self.values[rows], self.costs, counts, capacity.item())
 
 
-class CouponBudget(StockProblem):
+class CouponBudget(BidPriceProblem):
     """Each customer gets the affordable coupon with the largest `v_j − α·c_j`, if that is positive.
 
     Args:
@@ -72,7 +69,7 @@ class CouponBudget(StockProblem):
         "past buyers": ("purchase", "prices", "values", "costs"),
     }
     choice = "coupon"
-    solution_tables = (STOCK_TABLE, ("coupons", "given"))
+    solution_tables = (RESOURCE_TABLE, ("coupons", "given"))
     market: Customers
 
     def __init__(
@@ -85,12 +82,9 @@ class CouponBudget(StockProblem):
         replay: bool = False,
         reveal: bool = False,
     ) -> None:
-        customers = Customers.load(market, costs=costs)
+        customers = Customers.load(market, {"costs": costs})
         revealed: dict[str, Any] = dict.fromkeys(("values", "costs"), len(customers.coupons))
         super().__init__(customers, horizon, capacity, arrivals, replay, revealed, reveal)
-
-    def offline(self, rows: Ints, counts: Floats, capacity: Floats) -> Packing:
-        return solve_knapsack(self.market.values[rows], self.market.costs, counts, capacity[0])
 
     def solution(self) -> dict[str, Any]:
         found = super().solution()

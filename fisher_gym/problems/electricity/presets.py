@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from fisher_gym.problems.instance import Fields, frozen
+from fisher_gym.core.instance import Fields
+from fisher_gym.core.streams import fixed_uniforms
 
 
 def _suppliers(scenarios: int) -> Fields:
-    u = frozen(4, scenarios, 6).T
+    u = fixed_uniforms(4, scenarios, 6).T
     return {
         "suppliers": ["base", "middle", "peak"],
         "linear": np.array([0.05, 0.15, 0.25]) * (0.5 + u[:, :3]),
@@ -18,7 +19,7 @@ def _suppliers(scenarios: int) -> Fields:
 
 def _default() -> Fields:
     """Fixed costs, and demand that is uniform on [0.5, 1.5]."""
-    return _suppliers(256) | {"demand": 0.5 + frozen(5, 512, 1)[0]}
+    return _suppliers(256) | {"demand": 0.5 + fixed_uniforms(5, 512, 1)[0]}
 
 
 def _fixed_demand() -> Fields:
@@ -27,9 +28,9 @@ def _fixed_demand() -> Fields:
 
 def _varying_costs() -> Fields:
     """A context, such as the heat, raises each supplier's costs by its own share."""
-    demand, context = frozen(5, 512, 2)
+    demand, context = fixed_uniforms(5, 512, 2)
     periods = {"demand": 0.5 + demand, "context": context}
-    return _suppliers(25) | periods | {"sensitivity": 0.5 * frozen(6, 25, 3).T}
+    return _suppliers(25) | periods | {"sensitivity": 0.5 * fixed_uniforms(6, 25, 3).T}
 
 
 PRESETS = {"default": _default, "fixed-demand": _fixed_demand, "varying-costs": _varying_costs}

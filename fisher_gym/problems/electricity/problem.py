@@ -1,41 +1,19 @@
 """The electricity market as a problem: its keywords, spaces, benchmark and scores."""
 
-import dataclasses
 from typing import Any
 
 import numpy as np
 
 from fisher_gym.core.arrays import Floats, Keys
 from fisher_gym.core.jumps import Jumps, demand_jumps
-from fisher_gym.core.problem import Info, Knows, box
-from fisher_gym.problems.base import PlainSetting, SolvableProblem
-from fisher_gym.problems.deck import Deck
-from fisher_gym.problems.electricity.dispatch import dispatch
-from fisher_gym.problems.electricity.market import Grid
+from fisher_gym.core.problem import Info, box
+from fisher_gym.problems.arrivals import RowArrivals
+from fisher_gym.problems.electricity.dispatch import CAPACITY, dispatch
+from fisher_gym.problems.electricity.market import CLEARING_PRICE, LEAST_COST, Grid
 from fisher_gym.problems.electricity.scaling import ElectricityScaling
-from fisher_gym.problems.electricity.simulator import (
-    FIELDS,
-    LAST_DEMAND,
-    ElectricitySimulator,
-    scenarios,
-)
-
-
-@dataclasses.dataclass(frozen=True, eq=False)
-class ElectricitySetting(PlainSetting):
-    """The public constants of an electricity market.
-
-    Attributes:
-        cap: The highest price, which always meets demand. A unit of unmet demand costs as much.
-        curves: The class of costs that the episode's own is drawn from, for a policy that knows
-            the distribution.
-    """
-
-    cap: float
-    lowest_demand: float
-    highest_demand: float
-    highest_context: float
-    curves: Floats | None = dataclasses.field(default=None, compare=False)
+from fisher_gym.problems.electricity.setting import COLUMN, ElectricitySetting
+from fisher_gym.problems.electricity.simulator import FIELDS, ElectricitySimulator, scenarios
+from fisher_gym.problems.solvable import SolvableProblem
 
 
 class Electricity(SolvableProblem):
@@ -56,6 +34,7 @@ class Electricity(SolvableProblem):
     reported = ("shortfall", "unmet_demand", "cost_regret", "payment_regret")
     solution_tables = (("suppliers", "production"),)
     market: Grid
+    constants: ElectricitySetting
 
     def __init__(
         self,
@@ -66,40 +45,40 @@ class Electricity(SolvableProblem):
         arrivals: str = "iid",
         replay: bool = False,
     ) -> None:
-        self.market = grid = Grid.load(market, demand=demand, price_cap=price_cap)
-        self.deck = Deck(np.ones(len(grid.periods)), arrivals, replay, horizon)
-        self.n, self.names, self.fields = self.deck.n, ("power",), dict.fromkeys(FIELDS)
+        self.market = grid = Grid.load(market, {"demand": demand, "price_cap": price_cap})
+        self.arrivals = RowArrivals(np.ones(len(grid.periods)), arrivals, replay, horizon)
+        self.n, self.names, self.fields = self.arrivals.n, ("power",), dict.fromkeys(FIELDS)
         highest, context = grid.periods.max(axis=0).tolist()
         lowest, context = float(grid.demand.min()), context or 1.0
         self.constants = ElectricitySetting(self.n, grid.cap, lowest, highest, context)
-        most = np.minimum(grid.cap / (2 * grid.quadratic), grid.curves[..., 2]).sum(axis=1).max()
-        high = [highest, context, highest, context, grid.cap, most * (1 + 1e-9), self.n]
-        self.observation_space, self.action_space = box(np.zeros(7), high), box([0], [grid.cap])
+        most = np.minimum(grid.cap / (2 * grid.quadratic), grid.curves[..., CAPACITY]).sum(axis=1)
+        high = [highest, context, highest, context, grid.cap, most.max() * (1 + 1e-9), self.n]
+        self.observation_space = box(np.zeros_like(high), high)
+        self.action_space = box([0], [grid.cap])
 
     def simulator(self, batch: int, split: str) -> ElectricitySimulator:
-        return ElectricitySimulator(self, batch, split)
+        return ElectricitySimulator(self, batch, split, self.arrivals)
 
-    def setting(self, knows: Knows) -> ElectricitySetting:
-        curves = self.market.curves.copy() if knows == "distribution" else None
-        return dataclasses.replace(self.constants, curves=curves)
+    def _distribution(self) -> dict[str, Any]:
+        return {"curves": self.market.curves.copy()}
 
     def scaling(self) -> ElectricityScaling:
-        return ElectricityScaling(self)
+        return ElectricityScaling(self.constants)
 
     def optimum(self, keys: Keys) -> Floats:
-        costs = self.market.cleared[..., 1]
+        costs = self.market.cleared[..., LEAST_COST]
         episodes = zip(scenarios(keys, len(costs)), keys, strict=True)
-        return -np.array([costs[scenario, self.deck.rows(key)].sum() for scenario, key in episodes])
+        return -np.array([costs[k, self.arrivals.rows(key)].sum() for k, key in episodes])
 
     def solution(self) -> dict[str, Any]:
         grid = self.market
-        prices, costs = grid.cleared.mean(axis=0).T
-        outputs = [dispatch(curves, *grid.periods.T)[2].sum(axis=0) for curves in grid.curves]
+        cleared = grid.cleared.mean(axis=0)
+        outputs = [dispatch(curves, *grid.periods.T).outputs.sum(axis=0) for curves in grid.curves]
         return {
-            "value": float(costs.sum()),
+            "value": float(cleared[:, LEAST_COST].sum()),
             "suppliers": list(grid.suppliers),
             "production": np.mean(outputs, axis=0).tolist(),
-            "clearing_prices": prices.tolist(),
+            "clearing_prices": cleared[:, CLEARING_PRICE].tolist(),
             "scenarios": len(outputs),
         }
 
@@ -113,17 +92,17 @@ class Electricity(SolvableProblem):
         }
 
     def paths(self, observations: Floats, infos: Info) -> dict[str, Floats]:
-        excess = infos["production"] - observations[:, LAST_DEMAND]
+        excess = infos["production"] - observations[:, COLUMN.last_demand]
         return {"price": infos["price"], "production less demand": excess}
 
     def keywords(self) -> dict[str, Any]:
-        return {"market": self.market.recorded(), **self.deck.keywords()}
+        return super().keywords() | self.arrivals.keywords()
 
     def jumps(self) -> Jumps:
         # An episode draws one scenario of costs, and each step a period.
-        demand, costs = self.market.demand, self.market.cleared[..., 1].mean(axis=1)
+        demand, costs = self.market.demand, self.market.cleared[..., LEAST_COST].mean(axis=1)
         kinds = [Jumps(costs, np.full(len(costs), 1 / len(costs)))]
-        if not self.deck.replay:
+        if not self.arrivals.replay:
             kinds.append(demand_jumps(demand, np.full(len(demand), 1 / len(demand)), self.n))
         return max(kinds, key=Jumps.episodes_needed)
 
@@ -135,4 +114,5 @@ class Electricity(SolvableProblem):
 
     @property
     def deterministic(self) -> bool:
-        return len(self.market.curves) == 1 and (self.deck.replay or len(self.market.periods) == 1)
+        grid = self.market
+        return len(grid.curves) == 1 and (self.arrivals.replay or len(grid.periods) == 1)

@@ -5,9 +5,9 @@ import re
 from typing import Any
 
 from fisher_gym.core.errors import unknown
+from fisher_gym.core.instance import Fields
 from fisher_gym.core.tables import read_cells, to_table
 from fisher_gym.core.tables.header import bare
-from fisher_gym.problems.instance import Fields
 from fisher_gym.problems.tables import find_column, headings, read_named
 
 _COSTS = ("linear", "quadratic", "capacity", "sensitivity")

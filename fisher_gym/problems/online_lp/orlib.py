@@ -11,9 +11,10 @@ from pathlib import Path
 import numpy as np
 
 from fisher_gym.core.arrays import Floats
+from fisher_gym.core.instance import Fields
 from fisher_gym.core.limits import count
 from fisher_gym.core.tables import read_text
-from fisher_gym.problems.instance import LARGEST, Fields
+from fisher_gym.core.validation import LARGEST
 
 _LAYOUT = (
     "The format is the number of problems, then for each: n, m and the best value; n bids; m rows "

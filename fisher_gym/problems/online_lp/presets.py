@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from fisher_gym.problems.instance import Fields, frozen
+from fisher_gym.core.instance import Fields
+from fisher_gym.core.streams import fixed_uniforms
 
 
 def _default() -> Fields:
     """Bids rise with the bundle, at rates that differ, so the reference price is no answer."""
-    *amounts, premium = frozen(1, 4096, 6)
+    *amounts, premium = fixed_uniforms(1, 4096, 6)
     bundles = np.column_stack(amounts)
     bids = bundles @ [4.0, 2.0, 2.0, 1.0, 1.0] + 8 * premium
     return {"bids": bids, "bundles": bundles, "supply": [0.1, 0.15, 0.2, 0.15, 0.3]}
@@ -20,7 +21,7 @@ def _secretary() -> Fields:
 
 def _clothes() -> Fields:
     """The slides' inventory, which 2,000 orders bring. The orders are ours."""
-    *wishes, mood = frozen(2, 4096, 6)
+    *wishes, mood = fixed_uniforms(2, 4096, 6)
     bundles = 1.0 * (np.column_stack(wishes) < 0.4)
     bundles[~bundles.any(axis=1), -1] = 1
     return {

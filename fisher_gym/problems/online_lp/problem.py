@@ -5,17 +5,19 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from fisher_gym.core.arrays import Floats, Ints
-from fisher_gym.problems.instance import Fields, checked, labels
+from fisher_gym.core.instance import Fields
+from fisher_gym.core.validation import Axis, checked, checked_columns, distinct_names
+from fisher_gym.problems.bid_price.market import BidPriceMarket
+from fisher_gym.problems.bid_price.problem import BidPriceProblem
 from fisher_gym.problems.online_lp.presets import PRESETS
 from fisher_gym.problems.packing import Packing, solve_packing
-from fisher_gym.problems.stock.market import StockMarket
-from fisher_gym.problems.stock.problem import StockProblem
 
 
-class Orders(StockMarket):
+class Orders(BidPriceMarket):
     """Orders, each a bid for a bundle, and either a `supply` per order or a total `capacity`."""
 
     presets = PRESETS
+    table_reader = "fisher_gym.problems.bid_price.tables:order_fields"
 
     def __init__(
         self,
@@ -28,23 +30,21 @@ class Orders(StockMarket):
         resources: Any = None,
         name: str = "orders",
     ) -> None:
-        self.name, self.bids = str(name), checked("bids", bids, (None,))
-        self.values = self.bids[:, None]
-        self.bundles = checked("bundles", bundles, (len(self.bids), None))[:, None]
-        self.resources = labels("resource", resources, self.bundles.shape[2])
-        self._stock(supply, capacity, probabilities, counts)
+        self.name, self.bids = str(name), checked("bids", bids, Axis("order"))
+        bundles = checked_columns("bundles", bundles, Axis("order", len(self.bids)), "resource")
+        self.resources = distinct_names("resource", resources, bundles.shape[1])
+        self.values, self.bundles = self.bids[:, None], bundles[:, None]  # one option each
+        super().__init__(supply, capacity, probabilities, counts)
 
-    @classmethod
-    def table_fields(cls, source: Any) -> Fields:
-        from fisher_gym.problems.stock.tables import order_fields
+    def offline(self, rows: Ints, counts: Floats, capacity: Floats) -> Packing:
+        found = solve_packing(self.bids[rows], self.bundles[rows].squeeze(axis=1), capacity, counts)
+        return found._replace(x=found.x[:, None])
 
-        return order_fields(source)
-
-    def to_dict(self) -> Fields:
-        return super().to_dict() | {"bundles": self.bundles[:, 0].tolist()}
+    def _fields(self) -> Fields:
+        return super()._fields() | {"bundles": self.bundles.squeeze(axis=1)}
 
 
-class OnlineLP(StockProblem):
+class OnlineLP(BidPriceProblem):
     """An order is filled if its bid exceeds the posted price of its bundle, and the bundle fits.
 
     Args:
@@ -79,11 +79,6 @@ class OnlineLP(StockProblem):
         orders = Orders.load(_unpacked(market, instance))
         revealed = {"bid": None, "bundle": len(orders.resources)}
         super().__init__(orders, horizon, capacity, arrivals, replay, revealed, reveal)
-
-    def offline(self, rows: Ints, counts: Floats, capacity: Floats) -> Packing:
-        bids, bundles = self.market.values[rows, 0], self.market.bundles[rows, 0]
-        found = solve_packing(bids, bundles, capacity, counts)
-        return found._replace(x=found.x[:, None])
 
 
 def _unpacked(market: Any, instance: int | None) -> Any:

@@ -1,10 +1,8 @@
-"""What makes the loops of a step fast."""
+"""Lets a kernel be compiled with its short loops unrolled."""
 
 from typing import Any
 
 import numpy as np
-
-signed: Any = np.int64
 
 
 def extent(size: int, batch: int) -> Any:

@@ -14,7 +14,7 @@ def columns(values: Floats, bundles: Floats) -> tuple[Floats, Floats]:
     """
     if values.shape[1] == 1:
         return values, bundles
-    gains, costs = _steps(np.ascontiguousarray(values), bundles[..., 0].copy())
+    gains, costs = _steps(np.ascontiguousarray(values), bundles.squeeze(axis=2).copy())
     return gains, costs[..., None]
 
 

@@ -1,16 +1,17 @@
-"""What a policy that prices stock is told before an episode starts."""
+"""What a policy that posts bid prices is told before an episode starts."""
 
 from dataclasses import dataclass, field
 
 from fisher_gym.core.arrays import Floats
+from fisher_gym.core.columns import STOCK
 from fisher_gym.core.problem import Info
-from fisher_gym.problems.base import PlainSetting
-from fisher_gym.problems.stock.hull import columns
-from fisher_gym.problems.stock.market import StockMarket
+from fisher_gym.problems.bid_price.hull import columns
+from fisher_gym.problems.bid_price.market import BidPriceMarket
+from fisher_gym.problems.solvable import PlainSetting
 
 
 @dataclass(frozen=True, eq=False)
-class StockSetting(PlainSetting):
+class BidPriceSetting(PlainSetting):
     """The public constants of an online linear program or a coupon budget.
 
     Attributes:
@@ -37,8 +38,8 @@ class StockSetting(PlainSetting):
     mean_best: float
     low: Floats
     high: Floats
-    revealed: tuple[str, str]
-    distribution: StockMarket | None = field(default=None, compare=False)
+    revealed: tuple[str, ...]
+    distribution: BidPriceMarket | None = field(default=None, compare=False)
 
     def columns(self, info: Info) -> tuple[Floats, Floats]:
         """Return the last arrival as `options` columns of the offline program, by episode."""
@@ -46,4 +47,4 @@ class StockSetting(PlainSetting):
         return columns(values.reshape(-1, self.options), bundles.reshape(-1, self.options, self.m))
 
     def infer_info(self, before: Floats, action: Floats, after: Floats) -> Info:
-        return {"prices": action, "purchase": (before - after)[:, :-1]}
+        return {"prices": action, "purchase": (before - after)[:, STOCK]}

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 import numpy as np
 
 from fisher_gym.core.arrays import Floats
+from fisher_gym.core.instance import Fields
 from fisher_gym.core.tables import Cells, Source, Table
 from fisher_gym.core.tables.header import bare
 from fisher_gym.fisher.market_table import check_lookalikes
-from fisher_gym.problems.instance import Fields
 from fisher_gym.problems.tables import check_rows, find_column, headings, read_named
 
 _WEIGHTS = {"counts": ("count", "counts"), "probabilities": ("probability", "probabilities")}

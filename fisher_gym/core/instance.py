@@ -1,0 +1,123 @@
+"""A market of any problem: how it is loaded, saved and recorded."""
+
+import inspect
+import os
+import pkgutil
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from fisher_gym.core.errors import check_keywords, unknown
+from fisher_gym.core.instance_file import SUFFIXES, Fields, current_fields, read_file, write_file
+from fisher_gym.core.read_only import ReadOnly
+
+
+class Instance(ReadOnly):
+    """A market whose constructor checks its fields, and keeps each under its own name.
+
+    Attributes:
+        presets: What returns each preset's fields, by name.
+        table_reader: The `"module:function"` that returns the fields in a table file or a
+            DataFrame. It is imported on first use, because only a table needs pandas.
+        row_names: The field that names the rows. Records leave it out.
+        preset: The preset that this market is, unchanged, if any.
+    """
+
+    presets: ClassVar[Mapping[str, Callable[[], Fields]]]
+    table_reader: ClassVar[str]
+    row_names: ClassVar[str | None] = None
+    name: str
+    preset: str | None = None
+
+    @classmethod
+    def load(cls, source: Any, changes: Fields | None = None) -> Self:
+        """Return the market of a preset's name, a file, a DataFrame or a plain dict.
+
+        Args:
+            source: One of those, or a market. A file lends the market its name.
+            changes: Fields that replace the source's, unless they are `None`.
+        """
+        changes = _given(changes or {})
+        if isinstance(source, cls):
+            return cls._of(source.to_dict() | changes) if changes else source
+        if isinstance(source, str) and source in cls.presets:
+            market = cls._of({"name": source} | cls.presets[source]() | changes)
+            market.preset = None if changes else source
+            return market
+        if isinstance(source, Mapping):
+            return cls._of(current_fields(source) | changes)
+        if hasattr(source, "columns"):
+            return cls._of(cls._table_fields(source) | changes)
+        path = cls._existing_file(source)
+        if path.suffix.lower() not in SUFFIXES:
+            return cls._of({"name": path.stem} | cls._table_fields(path) | changes)
+        stored = read_file(path)
+        try:
+            return cls._of({"name": path.stem} | _given(current_fields(stored)) | changes)
+        except ValueError as error:
+            raise ValueError(f"{path}: {error}") from None
+
+    @classmethod
+    def _table_fields(cls, source: Any) -> Fields:
+        return pkgutil.resolve_name(cls.table_reader)(source)
+
+    @classmethod
+    def _existing_file(cls, source: Any) -> Path:
+        if not isinstance(source, str | os.PathLike):
+            raise ValueError(
+                "A market is a preset's name, a path, a DataFrame or a dict, not "
+                f"{type(source).__name__}. Put an array in a dict, under a key such as 'utilities'."
+            )
+        if (path := Path(source)).exists():
+            return path
+        if not path.suffix:
+            raise ValueError(f"{unknown('market', str(source), cls.presets)} Or give a path.")
+        raise FileNotFoundError(f"There is no market file at {path.absolute()}. Check the path.")
+
+    @classmethod
+    def _of(cls, fields: Fields) -> Self:
+        return cls(**cls._checked_keys(fields))
+
+    @classmethod
+    def _checked_keys(cls, fields: Fields) -> Fields:
+        check_keywords(cls, fields, "key")  # first, since a misspelt key explains a missing one
+        for key, parameter in inspect.signature(cls).parameters.items():
+            if parameter.default is parameter.empty and fields.get(key) is None:
+                raise ValueError(f"The market lacks {key!r}. Add that key.")
+        return _given(fields)
+
+    def _fields(self) -> Fields:
+        """Return the constructor's arguments that make this market again."""
+        return {key: getattr(self, key) for key in inspect.signature(type(self)).parameters}
+
+    def to_dict(self) -> Fields:
+        """Return the market as a plain dict of JSON's types."""
+        return {k: np.asarray(v, object).tolist() for k, v in _given(self._fields()).items()}
+
+    def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        """Write the market to a JSON or TOML file, which `load` reads back exactly.
+
+        It replaces a market's file, and any other file only with `overwrite`.
+        """
+        path = Path(path)
+        if path.suffix.lower() not in SUFFIXES:
+            raise ValueError(f"A market is saved as .json or .toml. Rename {path} to end in one.")
+        if not overwrite and path.is_file() and path.stat().st_size:
+            try:
+                self._checked_keys(current_fields(read_file(path)))
+            except ValueError:
+                raise FileExistsError(
+                    f"{path} exists, and holds no market. Choose another name, or pass "
+                    "overwrite=True to replace it."
+                ) from None
+        write_file(self.to_dict(), path)
+
+    def recorded(self) -> str | Fields:
+        """Return what results and agents keep of the market, in JSON's types."""
+        return self.preset or {k: v for k, v in self.to_dict().items() if k != self.row_names}
+
+
+def _given(fields: Fields) -> Fields:
+    return {key: value for key, value in fields.items() if value is not None}
