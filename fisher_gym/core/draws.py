@@ -2,7 +2,7 @@
 
 import math
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,27 +14,12 @@ from fisher_gym.core.read_only import ReadOnly, read_only
 from fisher_gym.core.streams import uniform
 
 Indices = NDArray[np.int32]
+Law = tuple[int, int, bool, Floats, Ints]  # a named tuple would add a microsecond to each call
 
 IID, RANDOM_ORDER, RECORDED, _EVEN = range(4)  # the last is i.i.d. with equal weights
 _ROW_LANE, _MIX_LANE, _COIN_LANE = range(3)
 _ROUNDS = 8
 _signed: Any = np.int64
-
-
-class Law(NamedTuple):
-    """What the kernels need of `Draws`.
-
-    Attributes:
-        size: The number of rows if they are drawn independently, or else of arrivals.
-        aliases: An alias table for each mix, if rows are drawn with unequal weights.
-        ends: How many arrivals there are up to each row, if rows have counts and an order.
-    """
-
-    order: int
-    size: int
-    aliases: Floats
-    ends: Ints
-    own_coin: bool
 
 
 class Draws(ReadOnly):
@@ -53,81 +38,74 @@ class Draws(ReadOnly):
 
     @cached_property
     def law(self) -> Law:
-        """The tables to draw from, which a market that is only solved never needs."""
-        mixes = self._weights
-        no_aliases, no_ends = read_only(np.empty((0, 0, 2))), read_only(np.empty(0, np.int64))
-        law = Law(self.order, mixes.shape[1], no_aliases, no_ends, self._own_coin)
-        if self.order != IID:
-            ends = read_only(np.cumsum(mixes.astype(np.int64)))
-            return law if (mixes == 1).all() else law._replace(size=int(ends[-1]), ends=ends)
-        if len(mixes) == 1 and not np.ptp(mixes):
-            return law._replace(order=_EVEN)
-        aliases = np.stack([alias_table(mix / mix.sum()) for mix in mixes])
-        return law._replace(aliases=read_only(aliases))
+        """What `draw_next` takes. A market that is only solved never needs it."""
+        order, mixes, size = self.order, self._weights, self._weights.shape[1]
+        aliases, arrivals = np.empty((0, 0, 2)), np.empty(0, np.int64)
+        if order != IID:
+            arrivals = np.arange(size).repeat(mixes.ravel().astype(np.int64))
+        elif len(mixes) > 1 or np.ptp(mixes):
+            aliases = np.stack([alias_table(mix / mix.sum()) for mix in mixes])
+        else:
+            order = _EVEN
+        return order, size, self._own_coin, read_only(aliases), read_only(arrivals)
+
+    @cached_property
+    def _ends(self) -> Floats:
+        return read_only(np.cumsum(self._weights))
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "law"}
 
     def block(self, keys: Keys, start: int, steps: int, n: int) -> Indices:
         """Return the rows by step and episode, from step `start` of episodes of `n` steps."""
-        if self.order == RECORDED:  # the same for every episode
-            return _block(self.law, keys[:1], start, steps, n).repeat(len(keys), axis=1)
-        return _block(self.law, keys, start, steps, n)
+        if self.order != RECORDED:
+            return _block(self.law, keys, start, steps, n)
+        t = np.arange(start, start + steps).clip(max=self._ends[-1] - 1)
+        rows = np.searchsorted(self._ends, t, side="right")  # counts can be too large to spell out
+        return rows.astype(np.int32)[:, None].repeat(len(keys), axis=1)
 
 
 @kernel
 def _block(law: Law, keys: Keys, start: int, steps: int, n: int) -> Indices:
-    rows, levels = np.empty((steps, len(keys)), np.int32), np.empty(len(keys))
+    rows = np.empty((steps, len(keys)), np.int32)
     for s in range(steps):
-        t = start + s
-        for i in range(len(keys)):  # hashes vectorise in a loop of their own
-            levels[i] = uniform(keys[i], t, _ROW_LANE) * law.size
-        for i in range(len(keys)):
-            rows[s, i] = _row(law, keys[i], t, n, levels[i])
+        _draw(law, keys, start + s, n, rows[s])
     return rows
 
 
 @lean_kernel
-def draw_next(law: Law, keys: Keys, clocks: Floats, n: int, rows: Ints) -> None:
+def draw_next(law: Law, keys: Keys, clocks: Floats, n: int, rows: Indices) -> None:
     """Set the row that arrives in each episode, at the step on its own clock."""
-    first = clocks[0]
-    for i in range(uint(len(rows))):  # one step for all vectorises, and is mostly right
-        rows[i] = int(uniform(keys[i], int(first), _ROW_LANE) * law.size)
-    for i in range(uint(len(rows))):
-        if law.order != _EVEN or clocks[i] != first:
-            t = int(clocks[i])
-            rows[i] = _row(law, keys[i], t, n, uniform(keys[i], t, _ROW_LANE) * law.size)
+    start = uint(0)
+    for end in range(uint(1), uint(len(rows) + 1)):  # mostly, all the episodes are one run
+        if end == len(rows) or clocks[end] != clocks[start]:
+            _draw(law, keys[start:end], int(clocks[start]), n, rows[start:end])
+            start = end
 
 
 @lean_kernel
-def _row(law: Law, key: np.uint64, t: int, n: int, level: float) -> int:
-    """Return the row at step `t`, given a `level` that is uniform on `(0, size)`."""
-    column = np.uint32(level)
-    if law.order == _EVEN:
-        return _signed(column)
-    if law.order == IID:
-        mix, stages = 0, len(law.aliases) - 1
-        if stages:  # a blend of two mixes is a coin toss between them
-            position = stages * (min(t / (n - 1), 1.0) if n > 1 else 0.5)
-            mix = min(int(position + uniform(key, t, _MIX_LANE)), stages)
-        coin = uniform(key, t, _COIN_LANE) if law.own_coin else level - column
-        other = np.uint32(law.aliases[uint(mix), column, OTHER])
-        return _signed(column if coin < law.aliases[uint(mix), column, SHARE] else other)
-    place = min(t, law.size - 1)  # a finished episode gets a row too, and ignores it
-    if law.order == RANDOM_ORDER:
-        place = _shuffled(law.size, key, place)
-    return _holder(law.ends, place) if len(law.ends) else place
-
-
-@lean_kernel
-def _holder(ends: Ints, place: int) -> int:
-    """Return the first row that ends after `place`, by a bisection with no branch to misjudge."""
-    row, span = 0, len(ends)
-    while span > 1:
-        half = span // 2
-        row += half if ends[uint(row + half - 1)] <= place else 0
-        span -= half
-    return row
+def _draw(law: Law, keys: Keys, t: int, n: int, rows: Indices) -> None:
+    """Set the row that arrives in each episode at step `t`."""
+    order, size, own_coin, aliases, arrivals = law
+    if order == _EVEN:
+        for i in range(len(keys)):
+            rows[i] = uniform(keys[i], t, _ROW_LANE) * size
+    elif order == IID:
+        stages = len(aliases) - 1
+        position = stages * (min(t / (n - 1), 1.0) if n > 1 else 0.5)
+        for i in range(len(keys)):
+            level = uniform(keys[i], t, _ROW_LANE) * size
+            # A blend of two mixes is a coin toss between them.
+            mix = min(int(position + uniform(keys[i], t, _MIX_LANE)), stages) if stages else 0
+            at, k = np.uint32(mix), np.uint32(level)
+            coin = uniform(keys[i], t, _COIN_LANE) if own_coin else level - k
+            other = np.uint32(aliases[at, k, OTHER])
+            rows[i] = k if coin < aliases[at, k, SHARE] else other
+    else:
+        place = min(t, len(arrivals) - 1)  # a finished episode gets a row too, and ignores it
+        for i in range(len(keys)):
+            came = place if order == RECORDED else _shuffled(len(arrivals), keys[i], place)
+            rows[i] = arrivals[came]
 
 
 @lean_kernel

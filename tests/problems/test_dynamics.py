@@ -7,12 +7,12 @@ from collections import Counter
 import gymnasium as gym
 import numpy as np
 import pytest
-from fisher_gym.problems.deck import Deck
 from scipy.stats import chisquare
 
 import fisher_gym
 from fisher_baselines.random_choice import choose
 from fisher_gym.core.registry import make_problem
+from fisher_gym.problems.arrivals import RowArrivals
 
 IDS = ["OnlineLP-v0", "CouponBudget-v0", "ElectricityMarket-v0", "BanditKnapsack-v0"]
 
@@ -127,24 +127,24 @@ def test_shuffled_arms_take_every_order_equally_often():
     assert chisquare(list(orders.values())).pvalue > 0.001
 
 
-def test_random_order_deals_each_card_once_and_every_order_equally_often():
+def test_random_order_brings_each_row_once_and_every_order_equally_often():
     keys = fisher_gym.core.streams.episode_keys(0, np.zeros(6000, np.uint64), np.arange(6000))
-    deck = Deck(np.ones(4), "random-order", False, None)
-    orders = Counter(tuple(deck.rows(key)) for key in keys)
+    arrivals = RowArrivals(np.ones(4), "random-order", False, None)
+    orders = Counter(tuple(arrivals.rows(key)) for key in keys)
     assert set(orders) == set(itertools.permutations(range(4)))
     assert chisquare(list(orders.values())).pvalue > 0.001
-    deck = Deck(np.ones(30), "random-order", False, 2)
-    pairs = Counter(tuple(deck.rows(key)) for key in keys)
+    arrivals = RowArrivals(np.ones(30), "random-order", False, 2)
+    pairs = Counter(tuple(arrivals.rows(key)) for key in keys)
     assert chisquare([pairs[pair] for pair in itertools.permutations(range(30), 2)]).pvalue > 0.001
     counts = np.arange(50.0)
-    assert list(np.bincount(Deck(counts, "random-order", False, None).rows(keys[0]))) == list(
-        counts
-    )
+    assert list(
+        np.bincount(RowArrivals(counts, "random-order", False, None).rows(keys[0]))
+    ) == list(counts)
 
 
 @pytest.mark.parametrize("weights", [[1.0, 1, 1, 1], [0.1, 0.2, 0.65, 0.05]])
 def test_independent_rows_follow_their_weights(weights):
-    _, counts = Deck(np.array(weights), "iid", False, 50_000).tally(np.uint64(7))
+    _, counts = RowArrivals(np.array(weights), "iid", False, 50_000).tally(np.uint64(7))
     assert chisquare(counts, 50_000 * np.array(weights) / sum(weights)).pvalue > 0.001
 
 

@@ -154,6 +154,15 @@ def test_arms_load_from_a_table(file):
 
 
 @pytest.mark.parametrize("env_id", [LP, COUPON, POWER, BANDIT])
+def test_every_market_is_saved_and_versioned_alike(tmp_path, env_id):
+    market, path = make_problem(env_id).market, tmp_path / "market.toml"
+    market.save(path)
+    assert make_problem(env_id, market=path).market.to_dict() == market.to_dict()
+    with pytest.raises(ValueError, match=r"version 2.*Upgrade"):
+        make_problem(env_id, market=market.to_dict() | {"version": 2})
+
+
+@pytest.mark.parametrize("env_id", [LP, COUPON, POWER, BANDIT])
 def test_a_market_survives_json_and_the_recorded_keywords(file, env_id):
     market = make_problem(env_id).market.to_dict()
     problem = make_problem(env_id, market=file(json.dumps(market), "market.json"), horizon=30)
@@ -184,8 +193,10 @@ def test_a_bad_table_gets_the_error_that_a_market_gets(file, env_id, header, row
         (LP, "bid,wood\n1,1\n", {}, "Pass capacity"),
         (LP, "bid,wood\n1,1\n", {"capacity": 0}, "resource 'wood' is 0"),
         (LP, "bid,wood\n0,1\n", {"capacity": 1}, "Every value that can arrive is 0"),
-        (LP, {"bids": [1, 2], "bundles": [[1]]}, {}, r"must have shape \(2, any\)"),
-        (LP, {"bids": [1, np.nan], "bundles": [1, 1]}, {}, r"bids\[1\] is nan"),
+        (LP, {"bids": [1, 2], "bundles": [[1]]}, {}, r"a row per order \(2\)"),
+        (LP, {"bids": [1, np.nan], "bundles": [1, 1]}, {}, r"bids\[1\] is missing"),
+        (LP, {"bids": [1, "2"], "bundles": [1, 1]}, {}, r"bids\[1\] is '2'. It must be a number"),
+        (LP, {"bids": [1, 2], "bundles": [[1], [1, 2]]}, {}, r"bundles\[1\] has 2 numbers"),
         (LP, {"bid": [1]}, {}, "Did you mean 'bids'"),
         (LP, {"bids": [1]}, {}, "lacks 'bundles'"),
         (LP, {"bids": [1], "bundles": [1], "capacity": 1}, {"horizon": 2}, "arrivals='iid'"),

@@ -27,6 +27,8 @@ MARKETS = [
 def arrays(thing):
     if isinstance(thing, np.ndarray):
         return [thing]
+    if isinstance(thing, tuple):
+        return [array for part in thing for array in arrays(part)]
     if type(thing).__module__.startswith("fisher_gym"):
         return [array for part in vars(thing).values() for array in arrays(part)]
     return []
@@ -38,7 +40,9 @@ def arrays(thing):
 )
 def test_a_markets_arrays_are_read_only_and_its_own(env, fields, clone):
     own = {key: np.array(value) for key, value in fields.items()}
-    problem = clone(make_problem(env, market=own))
+    problem = make_problem(env, market=own)
+    problem.simulator(1, "train").reset(np.arange(1))  # which builds the tables to draw from
+    problem = clone(problem)
     told = getattr(problem.setting("distribution"), "distribution", None)
     held = arrays(problem.market) + arrays(getattr(problem, "arrivals", None)) + arrays(told)
     assert len(held) > 3

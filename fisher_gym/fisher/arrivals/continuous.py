@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from fisher_gym.core.arrays import Floats, Keys, floats
-from fisher_gym.core.limits import MAX_GOODS, count
+from fisher_gym.core.arrays import Floats, Keys
+from fisher_gym.core.limits import MAX_GOODS, count, number
 from fisher_gym.core.read_only import ReadOnly
 from fisher_gym.core.streams import uniforms
-from fisher_gym.core.validation import checked_amounts
+from fisher_gym.core.validation import LARGEST, SMALLEST, checked_amounts
 from fisher_gym.fisher.arrivals.base import BUDGET, UTILITIES, Arrivals, Types, large_sample
 from fisher_gym.fisher.arrivals.marginals import capped_mean, marginal
 from fisher_gym.fisher.valuations import checked_utilities
@@ -30,9 +30,10 @@ class Independent(Arrivals):
         self._marginals += [marginal(f"utilities[{j}]", u) for j, u in enumerate(utilities)]
         w = self._marginals[BUDGET]
         self.mean_budget, self.max_budget = float(w.mean()), float(w.support()[1])
-        if max_budget is not None and _positive("max_budget", max_budget) < self.max_budget:
-            self.max_budget = float(max_budget)
-            self.mean_budget = capped_mean(w, self.max_budget)
+        if max_budget is not None:
+            cap = number("max_budget", max_budget, SMALLEST, LARGEST)
+            if cap < self.max_budget:
+                self.mean_budget, self.max_budget = capped_mean(w, cap), cap
         if not math.isfinite(self.max_budget):
             raise ValueError(
                 "The budgets are unbounded, and the env's spaces need finite bounds. "
@@ -82,8 +83,8 @@ class Sampled(Arrivals, ReadOnly):
 
     def __init__(self, sampler: Sampler, mean_budget: float, max_budget: float) -> None:
         self._sampler = sampler
-        self.mean_budget = _positive("mean_budget", mean_budget)
-        self.max_budget = _positive("max_budget", max_budget)
+        self.mean_budget = number("mean_budget", mean_budget, SMALLEST, LARGEST)
+        self.max_budget = number("max_budget", max_budget, SMALLEST, LARGEST)
         rows, again = (self._sample(np.random.default_rng(_TYPES_SEED), 64) for _ in range(2))
         if not np.array_equal(rows, again):
             raise ValueError(
@@ -146,10 +147,3 @@ def _quantiles(marginals: Sequence[Any], levels: Floats) -> Floats:
     for f, q in zip(marginals, levels, strict=True):
         q[...] = f.ppf(q)
     return np.moveaxis(levels, 0, -1)
-
-
-def _positive(name: str, value: Any) -> float:
-    number = floats(name, value)
-    if number.ndim or not 0 < number < math.inf:
-        raise ValueError(f"{name} must be a positive, finite number, not {value!r}.")
-    return float(number)

@@ -46,7 +46,7 @@ class BanditSimulator(Simulator):
 
     def _advance(self, actions: Floats, frame: Floats) -> int:
         state = self.observation
-        return _step(*self._fixed, self.keys, self.arms, state, self.done, actions.ravel(), frame)
+        return _step(*self._fixed, self.keys, self.arms, state, self.done, actions, frame)
 
     def _refusal(self, actions: Floats) -> str:
         idle = self.arms.shape[1]
@@ -84,7 +84,7 @@ def _step(
 ) -> int:
     idle, bad = arms.shape[1], 0
     for row in range(len(state)):
-        action = actions[row]
+        action = actions.flat[row]
         bad += ~done[row] & ~((action >= 0) & (action <= idle) & (action == np.floor(action)))
     if bad:
         return REFUSED
@@ -93,13 +93,13 @@ def _step(
     clock, ended = uint(state.shape[1] + CLOCK), 0
     for row in range(uint(len(state))):
         t, out = int(state[row, clock]), False
-        if done[row] or actions[row] == idle:
+        if done[row] or actions.flat[row] == idle:
             for i in range(uint(frame.shape[1])):
                 frame[row, i] = 0.0
             if done[row]:
                 continue
         else:
-            action, reward = uint(actions[row]), 0.0
+            action, reward = uint(actions.flat[row]), 0.0
             arm, block = uint(arms[row, action]), uint(first_arm) + action * uint(block_width)
             state[row, block] += 1
             for i in range(draws):  # the payoffs, and then the consumption

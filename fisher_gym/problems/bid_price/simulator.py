@@ -8,7 +8,7 @@ import numpy as np
 from fisher_gym.core.arrays import Bools, Floats, Ints, Keys
 from fisher_gym.core.columns import CLOCK, REWARD
 from fisher_gym.core.compiled import lean_kernel, uint
-from fisher_gym.core.draws import Draws, Law, draw_next
+from fisher_gym.core.draws import Draws, Indices, Law, draw_next
 from fisher_gym.core.problem import Problem
 from fisher_gym.core.simulator import REFUSED, Simulator, all_finite
 from fisher_gym.problems.bid_price.setting import BidPriceSetting
@@ -37,7 +37,7 @@ class BidPriceSimulator(Simulator):
         self, problem: Problem, batch: int, split: str, s: BidPriceSetting, draws: Draws
     ) -> None:
         super().__init__(problem, batch, split)
-        self.arrived = np.full(len(self.done), -1)
+        self.arrived = np.full(len(self.done), -1, np.int32)
         self._market, self._draws, self._first = problem.market, draws, np.append(s.c, 0.0)
         tile = np.zeros((self._market.table.shape[1] + 2 * s.m + 1) * int(_LANES))
         self._fixed = extent(s.m, batch), extent(s.options, batch), s.high, _FIT * s.c, s.n, tile
@@ -63,7 +63,7 @@ def _step(
     keys: Keys,
     observation: Floats,
     done: Bools,
-    arrived: Ints,
+    arrived: Indices,
     actions: Floats,
     frame: Floats,
 ) -> int:
@@ -142,7 +142,7 @@ def _choose(tile: Floats, size: int, m: int, options: int, slack: Floats) -> Non
 
 
 @lean_kernel
-def _finish_frame(frame: Floats, revealed: int, table: Floats, arrived: Ints) -> None:
+def _finish_frame(frame: Floats, revealed: int, table: Floats, arrived: Indices) -> None:
     """Clear the rows of finished episodes, and put the others' arrivals from column `revealed`."""
     for row in range(len(frame)):
         if arrived[row] < 0:

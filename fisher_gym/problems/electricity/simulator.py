@@ -7,7 +7,7 @@ import numpy as np
 from fisher_gym.core.arrays import Bools, Floats, Ints, Keys
 from fisher_gym.core.columns import REWARD
 from fisher_gym.core.compiled import lean_kernel, uint
-from fisher_gym.core.draws import Draws, Law, draw_next
+from fisher_gym.core.draws import Draws, Indices, Law, draw_next
 from fisher_gym.core.problem import Problem
 from fisher_gym.core.simulator import REFUSED, Simulator, all_finite
 from fisher_gym.core.streams import uniforms
@@ -33,7 +33,7 @@ class ElectricitySimulator(Simulator):
     def __init__(self, problem: Problem, batch: int, split: str, draws: Draws) -> None:
         super().__init__(problem, batch, split)
         self._grid, self._draws = problem.market, draws
-        self._scenario, self._period = np.zeros((2, len(self.done)), np.int64)
+        self._scenario, self._period = np.zeros((2, len(self.done)), np.int32)
         self._fixed = extent(len(self._grid.suppliers), batch), float(self._grid.cap), problem.n
 
     def _start(self, rows: Ints) -> None:
@@ -60,8 +60,8 @@ def _step(
     law: Law,
     keys: Keys,
     state: Floats,
-    scenario: Ints,
-    period: Ints,
+    scenario: Indices,
+    period: Indices,
     done: Bools,
     actions: Floats,
     frame: Floats,
