@@ -14,17 +14,20 @@ from fisher_gym.core.arrays import Floats
 from fisher_gym.core.problem import Knows, Problem, Setting, box
 from fisher_gym.core.scaling import Scaling
 
-_STOCK = ("problems.stock.setting:StockSetting", "problems.stock.scaling:StockScaling")
+_BID_PRICE = (
+    "problems.bid_price.setting:BidPriceSetting",
+    "problems.bid_price.scaling:BidPriceScaling",
+)
 _SETTING_AND_SCALING = {
     "FisherMarket-v0": ("fisher.setting:FisherSetting", "fisher.scaling:FisherScaling"),
-    "OnlineLP-v0": _STOCK,
-    "CouponBudget-v0": _STOCK,
+    "OnlineLP-v0": _BID_PRICE,
+    "CouponBudget-v0": _BID_PRICE,
     "BanditKnapsack-v0": (
         "problems.bandit.setting:BanditSetting",
         "problems.bandit.scaling:BanditScaling",
     ),
     "ElectricityMarket-v0": (
-        "problems.electricity.problem:ElectricitySetting",
+        "problems.electricity.setting:ElectricitySetting",
         "problems.electricity.scaling:ElectricityScaling",
     ),
 }
@@ -71,7 +74,7 @@ class PublicProblem(Problem):
         return copy.deepcopy(self.constants)
 
     def scaling(self) -> Scaling:
-        return self._scaling(self)
+        return self._scaling(self if self.env_id == "FisherMarket-v0" else self.constants)
 
     def _needs_market(self, *args: Any, **keywords: Any) -> NoReturn:
         raise ValueError("A saved agent does not hold its market. Use load(folder, env).")

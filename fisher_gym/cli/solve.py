@@ -97,7 +97,7 @@ def _solve_problem(env: str, given: dict[str, Any], more: list[str], as_json: bo
     from rich.console import Console
 
     from fisher_gym.evaluation.contestants import assignments
-    from fisher_gym.problems.base import SolvableProblem
+    from fisher_gym.problems.solvable import SolvableProblem
 
     keywords = {key: value for key, value in given.items() if value is not None}
     problem = make_problem(env, **merged(keywords, assignments(more)))

@@ -14,7 +14,7 @@ from fisher_gym.core.problem import Info, box
 from fisher_gym.problems.bandit.benchmark import benchmark
 from fisher_gym.problems.bandit.market import Arms
 from fisher_gym.problems.bandit.scaling import BanditScaling
-from fisher_gym.problems.bandit.setting import RESOURCES, BanditSetting, layout
+from fisher_gym.problems.bandit.setting import RESOURCES, BanditSetting
 from fisher_gym.problems.bandit.simulator import BanditSimulator, info_fields
 from fisher_gym.problems.packing import Packing
 from fisher_gym.problems.resources import RESOURCE_TABLE, ResourceProblem
@@ -57,8 +57,7 @@ class BanditKnapsack(ResourceProblem):
         (k, p), m, c = arms.rewards.shape, len(self.names), self._whole_stock()
         self.constants = BanditSetting(n, k, c, arms.weights.copy(), objective == "geometric")
         self.fields = info_fields(m, p)
-        *_, block_width = layout(m, p)
-        high = np.append(c, np.full(p + k * block_width + 1, n))
+        high = np.append(c, np.full(self.constants.observation_size - m, n))
         self.observation_space = box(np.zeros_like(high), high)
         self.action_space = gym.spaces.Discrete(k + 1)
 
@@ -81,7 +80,7 @@ class BanditKnapsack(ResourceProblem):
         return BanditSimulator(self, batch, split, self.constants)
 
     def scaling(self) -> BanditScaling:
-        return BanditScaling(self.market, self.constants, self.observation_space.shape[0])
+        return BanditScaling(self.constants, self.market)
 
     def optimum(self, keys: Keys) -> Floats:
         return np.full(len(keys), self.benchmark.value)

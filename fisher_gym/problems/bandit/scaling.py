@@ -11,7 +11,6 @@ from fisher_gym.core.arrays import Floats, Ints
 from fisher_gym.core.scaling import Scaling
 from fisher_gym.core.simulator import Simulator
 from fisher_gym.problems.bandit.benchmark import benchmark
-from fisher_gym.problems.bandit.market import Arms
 from fisher_gym.problems.bandit.setting import RESOURCES, TIME, BanditSetting, Tallies
 from fisher_gym.problems.features import FEATURE_LIMIT, features, unit_box
 
@@ -24,12 +23,13 @@ class BanditScaling(Scaling):
 
     The bonus is the change in what the time and the stock are worth at the benchmark's shadow
     prices. Stock beyond an even pace counts as lost at once, or idling would look free to the end.
+    Only the bonus needs the `arms`.
     """
 
-    def __init__(self, arms: Arms, s: BanditSetting, size: int) -> None:
+    def __init__(self, s: BanditSetting, arms: Any = None) -> None:
         self._arms, self._s = arms, s
         self.action_space: Any = gym.spaces.Discrete(s.arms + 1)
-        self.observation_space = unit_box(size, FEATURE_LIMIT)
+        self.observation_space = unit_box(s.observation_size, FEATURE_LIMIT)
         self.factor = float((s.n / 10 if s.geometric else 1) / s.weights.sum())
 
     def act(self, actions: Floats, observation: Floats) -> Floats:

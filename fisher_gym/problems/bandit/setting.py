@@ -52,6 +52,12 @@ class BanditSetting(PlainSetting):
     weights: Floats
     geometric: bool
 
+    @property
+    def observation_size(self) -> int:
+        """The number of columns in an observation."""
+        _, first_arm, _, width = layout(len(self.c), len(self.weights))
+        return first_arm + self.arms * width + 1
+
     def tallies(self, observation: Floats) -> Tallies:
         """Return the parts of the observations."""
         p = len(self.weights)

@@ -58,8 +58,9 @@ class BidPriceProblem(ResourceProblem):
         r = value / (m * np.where(amount > 0, amount, d))
         ratios = values[..., None] / np.where(bundles > 1e-200, bundles, np.inf)
         low, high = np.zeros(m), np.maximum(ratios.max(axis=(0, 1)), 100 * r)
+        best = float(np.average(values.max(axis=1), weights=market.weights))
         options, revealed = values.shape[1], tuple(self.revealed)
-        return BidPriceSetting(self.n, m, options, c, d, r, value, low, high, revealed)
+        return BidPriceSetting(self.n, m, options, c, d, r, value, best, low, high, revealed)
 
     def _distribution(self) -> dict[str, Any]:
         return {"distribution": copy.copy(self.market)}
@@ -68,7 +69,7 @@ class BidPriceProblem(ResourceProblem):
         return BidPriceSimulator(self, batch, split, self.constants, self.arrivals)
 
     def scaling(self) -> BidPriceScaling:
-        return BidPriceScaling(self.market, self.constants)
+        return BidPriceScaling(self.constants, self.market)
 
     def optimum(self, keys: Keys) -> Floats:
         def best(key: np.uint64) -> float:

@@ -10,7 +10,6 @@ from fisher_gym.core.arrays import Floats
 from fisher_gym.core.columns import CLOCK, STOCK
 from fisher_gym.core.scaling import Scaling
 from fisher_gym.problems.arrivals import sampled_rows
-from fisher_gym.problems.bid_price.market import BidPriceMarket
 from fisher_gym.problems.bid_price.setting import BidPriceSetting
 from fisher_gym.problems.features import FEATURE_LIMIT, clipped, features, unit_box
 
@@ -22,17 +21,17 @@ class BidPriceScaling(Scaling):
 
     The features are each resource's log pace and share left, and the time left. With `y` the
     shadow prices of a sample, the bonus charges `y` for stock, used or left over, and takes away
-    each arrival's best surplus at `y`. What remains is the loss from each decision.
+    each arrival's best surplus at `y`. What remains is the loss from each decision. Only the bonus
+    needs the `market`.
     """
 
-    def __init__(self, market: BidPriceMarket, s: BidPriceSetting) -> None:
+    def __init__(self, s: BidPriceSetting, market: Any = None) -> None:
         self._market, self._s = market, s
-        mean_best = np.average(market.values.max(axis=1), weights=market.weights)
-        top = np.minimum(s.high, 2 * mean_best / s.d)  # y·d is at most the mean best value
+        top = np.minimum(s.high, 2 * s.mean_best / s.d)  # y·d is at most the mean best value
         self._growth = np.log(np.maximum(top / s.r - 1, np.e))
         self.action_space = unit_box(s.m)
         self.observation_space = unit_box(2 * s.m + 2, FEATURE_LIMIT)
-        self.factor = float(1 / mean_best)
+        self.factor = 1 / s.mean_best
 
     def act(self, actions: Floats, observation: Floats) -> Floats:
         growth = self._growth
