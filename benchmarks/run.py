@@ -4,7 +4,17 @@ import subprocess
 import sys
 from pathlib import Path
 
-BENCHMARKS = ("envs", "rollouts", "solver", "comparison", "tables", "siblings", "startup", "growth")
+BENCHMARKS = (
+    "envs",
+    "rollouts",
+    "solver",
+    "comparison",
+    "tables",
+    "siblings",
+    "algorithms",
+    "startup",
+    "growth",
+)
 
 for name in sys.argv[1:] or BENCHMARKS:
     if name not in BENCHMARKS:
