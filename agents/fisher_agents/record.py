@@ -8,8 +8,8 @@ from typing import Any, Self
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
-from fisher_agents.fingerprint import fingerprint, table_fingerprint
 from fisher_agents.public import public_constants
+from fisher_gym.core.fingerprint import table_fingerprint
 from fisher_gym.core.problem import Problem
 
 FORMAT = 2
@@ -62,7 +62,7 @@ class Record(BaseModel):
         return cls(
             env=problem.env_id,
             keywords=without_tables(problem.keywords()),
-            fingerprint=fingerprint(market),
+            fingerprint=market.fingerprint(),
             constants=public_constants(problem),
             **fields,
         )
@@ -70,7 +70,7 @@ class Record(BaseModel):
     def trained_on(self, problem: Problem) -> bool:
         """Return whether the agent's market is this problem's, or is its forecast."""
         markets = (problem.market, getattr(problem, "forecast", None))
-        return any(fingerprint(one) == self.fingerprint for one in markets if one is not None)
+        return any(one.fingerprint() == self.fingerprint for one in markets if one is not None)
 
     def same_supply(self, problem: Problem) -> bool:
         """Return whether the problem has the stock per step that the agent was trained with."""
@@ -85,7 +85,7 @@ class Record(BaseModel):
         # The market's own supply can be rounded to whole units, differently at each horizon.
         given = (self.keywords.get("capacity"), self.keywords.get("forecast"))
         own = given == (None, None) and problem.keywords().get("capacity") is None
-        return own and fingerprint(problem.market) == self.fingerprint
+        return own and problem.market.fingerprint() == self.fingerprint
 
 
 def without_tables(keywords: Mapping[str, Any]) -> dict[str, Any]:

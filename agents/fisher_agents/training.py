@@ -15,7 +15,6 @@ import numpy as np
 from fisher_agents.agent import Agent
 from fisher_agents.checkpoint import Run
 from fisher_agents.extra import train_extra
-from fisher_agents.fingerprint import fingerprint
 from fisher_agents.folder import CHECKPOINT, check_free, clear_curves, locked
 from fisher_agents.learner import learner_class
 from fisher_agents.loop import Loop
@@ -136,7 +135,7 @@ def train(
 
 def _drawn(problem: Problem, record: Record) -> Problem:
     """Return the problem that training buyers come from: the forecast's, if there is one."""
-    if record.keywords.get("forecast") and record.fingerprint == fingerprint(problem.market):
+    if record.keywords.get("forecast") and record.fingerprint == problem.market.fingerprint():
         # A run of format 1 began on the market's own buyers, and goes on with them.
         keywords = problem.keywords() | {"market": problem.market, "forecast": None}
         problem = make_problem(problem.env_id, **keywords)
@@ -183,7 +182,7 @@ def _same_run(run: Run, env: Any, keywords: dict[str, Any], given: dict[str, Any
         names = list(record.keywords)
     now = json.loads(json.dumps(without_tables(problem.keywords())))
     if now["market"] != record.keywords["market"] and (
-        fingerprint(problem.market) == record.fingerprint and not now.get("forecast")
+        problem.market.fingerprint() == record.fingerprint and not now.get("forecast")
     ):
         now["market"] = record.keywords["market"]  # a preset, given once by name and once in full
     differing = ["env"] if problem.env_id != record.env else []

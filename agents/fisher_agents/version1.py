@@ -3,9 +3,9 @@
 import contextlib
 from typing import Any, TypeVar
 
-from fisher_agents.fingerprint import fingerprint, table_fingerprint
 from fisher_agents.public import public_constants
 from fisher_agents.record import Record, without_tables
+from fisher_gym.core.fingerprint import table_fingerprint
 from fisher_gym.core.registry import FISHER, make_problem
 
 _Record = TypeVar("_Record", bound=Record)
@@ -21,7 +21,7 @@ def upgraded(old: _Record) -> _Record:
     elif str(market).startswith("<"):  # a market that is code left only its fingerprint
         mark = market
     else:
-        mark = fingerprint(make_problem(old.env, market=market).market)
+        mark = make_problem(old.env, market=market).market.fingerprint()
     with contextlib.suppress(ValueError):  # then `load` needs an env, as it did in format 1
         constants = public_constants(make_problem(old.env, **env_keywords(old)))
     keywords = without_tables(old.keywords)

@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from fisher_gym.core.errors import check_keywords, unknown
+from fisher_gym.core.fingerprint import table_fingerprint
 from fisher_gym.core.instance_file import SUFFIXES, Fields, current_fields, read_file, write_file
 from fisher_gym.core.read_only import ReadOnly
 
@@ -113,6 +114,10 @@ class Instance(ReadOnly):
                     "overwrite=True to replace it."
                 ) from None
         write_file(self.to_dict(), path)
+
+    def fingerprint(self) -> str:
+        """Return a short text that differs between markets, by their numbers and not by name."""
+        return table_fingerprint(self.to_dict())
 
     def recorded(self) -> str | Fields:
         """Return what results and agents keep of the market, in JSON's types."""

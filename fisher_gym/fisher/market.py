@@ -160,6 +160,8 @@ class Market(Instance):
 
     def fingerprint(self) -> str:
         """Return a short text that differs between markets, by their numbers and not by name."""
+        if self.finite:
+            return super().fingerprint()
         buyers = self.arrivals.buyers(np.zeros(1, np.uint64), 0, 64, 64)
         numbers = np.array([*buyers.flat, *self.supply, self.arrivals.max_budget, self.exponent])
         digest = hashlib.sha256(numbers.astype(np.float32).tobytes()).hexdigest()[:12]

@@ -1,6 +1,6 @@
 """Markets and problems with a hard stock of resources."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 from fisher_gym.core.arrays import Floats
 from fisher_gym.core.instance import Instance
@@ -34,7 +34,7 @@ class ResourceMarket(Instance):
 class ResourceProblem(SolvableProblem):
     """A problem whose keyword `capacity` replaces the market's stock."""
 
-    solution_tables = (RESOURCE_TABLE,)
+    solution_tables: ClassVar[tuple[tuple[str, ...], ...]] = (RESOURCE_TABLE,)
     market: ResourceMarket
 
     def __init__(self, market: ResourceMarket, capacity: Any) -> None:

@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 
 from fisher_agents import PretrainedAgent, load, loop, save, train
 from fisher_agents.es.small import SmallForm
-from fisher_agents.fingerprint import fingerprint
 from fisher_agents.network import MlpAgent
 from fisher_agents.record import Record
 from fisher_gym import Market, compare
@@ -117,14 +116,14 @@ def test_an_edited_activation_is_noticed(tmp_path, name):
 @given(st.integers(0, 4999), st.integers(0, 2))
 def test_a_fingerprint_misses_no_cell(row, column):
     table = np.random.default_rng(0).uniform(1, 2, (5000, 3))
-    before = fingerprint(Market(budgets=table[:, 0], utilities=table[:, 1:]))
+    before = Market(budgets=table[:, 0], utilities=table[:, 1:]).fingerprint()
     table[row, column] *= 1 + 1e-8
-    assert fingerprint(Market(budgets=table[:, 0], utilities=table[:, 1:])) != before
+    assert Market(budgets=table[:, 0], utilities=table[:, 1:]).fingerprint() != before
 
 
 def test_a_fingerprint_is_of_the_numbers_alone():
     def mark(**changes):
-        return fingerprint(Market.load(PANTRY | changes))
+        return Market.load(PANTRY | changes).fingerprint()
 
     assert mark() == mark(name="other", goods=["a", "b"], buyers=["x", "y", "z"])
     assert mark() == mark(budgets=np.nextafter([1, 2, 1.5], 0))

@@ -3,7 +3,6 @@
 import copy
 from typing import Any
 
-from fisher_agents.fingerprint import fingerprint
 from fisher_agents.shipped import FOLDER, PRESETS
 from fisher_agents.storage import load, read_manifest
 from fisher_gym.core.arrays import Floats
@@ -52,7 +51,7 @@ class PretrainedAgent(Policy):
 
 def _preset(problem: Any) -> str:
     believed = problem.forecast or problem.market
-    mark = fingerprint(believed)
+    mark = believed.fingerprint()
     for name in PRESETS:
         record = read_manifest(FOLDER / name)
         if record.fingerprint == mark:

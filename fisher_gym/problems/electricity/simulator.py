@@ -44,9 +44,10 @@ class ElectricitySimulator(Simulator):
         self.observation[rows, : periods.shape[1]] = periods[self._period[rows]]
 
     def _advance(self, actions: Floats, frame: Floats) -> int:
-        market = self._grid.curves, self._grid.cleared, self._grid.periods, self._draws.law
+        grid = self._grid
+        market = *self._fixed, grid.curves, grid.cleared, grid.periods, self._draws.law
         episodes = self.keys, self.observation, self._scenario, self._period, self.done
-        return _step(*self._fixed, *market, *episodes, actions, frame)
+        return _step(*market, *episodes, actions, frame)
 
 
 @lean_kernel

@@ -9,13 +9,6 @@ import numpy as np
 _BITS = 32  # of each number, about ten digits: platforms and parsers can differ in the last few
 
 
-def fingerprint(market: Any) -> str:
-    """Return the fingerprint of any problem's market. Buyers from code are known by a sample."""
-    if getattr(market, "finite", True):
-        return table_fingerprint(market.to_dict())
-    return market.fingerprint()
-
-
 def table_fingerprint(fields: Mapping[str, Any]) -> str:
     """Return the fingerprint of a market's plain dict: of every number in it, and of no name."""
     digest = hashlib.sha256(fields.get("utility", "").encode())
