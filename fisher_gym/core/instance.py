@@ -32,6 +32,10 @@ class Instance(ReadOnly):
     name: str
     preset: str | None = None
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        vars(self).pop("preset", None)  # a changed market must not be recorded by that name
+        super().__setattr__(name, value)
+
     @classmethod
     def load(cls, source: Any, changes: Fields | None = None) -> Self:
         """Return the market of a preset's name, a file, a DataFrame or a plain dict.

@@ -172,9 +172,7 @@ class Market(Instance):
         kept: dict[str, Any] = {"supply": self.supply, "goods": self.goods, "name": self.name}
         if "utility" not in changes:
             kept |= {"utility": self.utility, "rho": self.rho}
-        other = copy.copy(self)
-        other.preset = None
-        return other._describe(self.arrivals, **kept | changes)
+        return copy.copy(self)._describe(self.arrivals, **kept | changes)
 
     def replayed(self) -> Replay:
         """Return the rows as arrivals in their recorded order."""

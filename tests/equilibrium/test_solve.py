@@ -154,7 +154,7 @@ def test_the_arguments_are_left_alone_in_any_layout():
         ({"utilities": [[1, 1], [0, 0]]}, "row 1"),
         ({"utilities": [1, 1]}, "a row per buyer"),
         ({"budgets": [1, 2]}, "one number per buyer"),
-        ({"capacity": [1, 0]}, "good 1"),
+        ({"capacity": [1, 0]}, r"capacity\[1\] is 0"),
         ({"utility": "ces"}, "rho"),
         ({"method": "scs"}, "Unknown method"),
     ],

@@ -1,5 +1,7 @@
 """Markets, the constants that follow from them, and the errors for bad ones."""
 
+import pickle
+
 import gymnasium as gym
 import numpy as np
 import pandas as pd
@@ -103,6 +105,14 @@ def test_a_market_keeps_its_own_copy_and_a_frames_names():
     market = Market(utilities=frame)
     frame.iloc[0, 0] = 9
     assert (market.goods, market.utilities.tolist()) == (("tea", "milk"), [[1, 3], [2, 4]])
+
+
+def test_a_preset_is_recorded_by_name_only_while_it_is_unchanged():
+    market = Market.load("default")
+    assert pickle.loads(pickle.dumps(market)).recorded() == "default"
+    assert market.replace(supply=2).recorded()["supply"] == [2] * 5
+    market.name = "mine"
+    assert market.recorded()["name"] == "mine"
 
 
 def test_continuous_markets_are_told_apart_in_records():
