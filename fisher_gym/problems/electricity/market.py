@@ -89,9 +89,8 @@ class Grid(Instance):
         rows, (scenarios, size) = np.atleast_2d(numbers(name, value)), self.quadratic.shape
         if rows.shape in ((1, 1), (1, size)):
             rows = np.broadcast_to(rows, (scenarios, size))
-        return checked(
-            name, rows, Axis("scenario", scenarios), Axis("supplier", size, self.suppliers)
-        )
+        axes = Axis("scenario", scenarios), Axis("supplier", size, self.suppliers)
+        return checked(name, rows, *axes)
 
     def _periods(self, demand: Any, context: Any) -> None:
         if demand is None:

@@ -7,11 +7,11 @@ from fisher_gym.core.streams import fixed_uniforms
 
 
 def _suppliers(scenarios: int) -> Fields:
-    u = fixed_uniforms(4, scenarios, 6).T
+    linear, quadratic = np.hsplit(fixed_uniforms(4, scenarios, 6).T, 2)
     return {
         "suppliers": ["base", "middle", "peak"],
-        "linear": np.array([0.05, 0.15, 0.25]) * (0.5 + u[:, :3]),
-        "quadratic": 0.125 + 0.25 * u[:, 3:],
+        "linear": np.array([0.05, 0.15, 0.25]) * (0.5 + linear),
+        "quadratic": 0.125 + 0.25 * quadratic,
         "capacity": [0.8, 1.0, 1.5],
         "price_cap": 1.0,
     }
