@@ -227,10 +227,11 @@ def test_every_baseline_runs_and_predict_agrees_with_compare(env_id):
             assert total == pytest.approx(result.scores[name].values["return"][0, 3])
 
 
-def test_tuning_on_a_replay_is_refused():
+def test_tuning_a_replay_never_sees_its_order():
     market = {"bids": np.arange(1.0, 41), "bundles": np.ones(40), "supply": 0.25}
-    with pytest.raises(ValueError, match="replayed rows that score it"):
-        fisher_gym.tune("dual-gradient", env="OnlineLP-v0", market=market, replay=True)
+    run = {"env": "OnlineLP-v0", "market": market, "episodes": 8, "horizon": 40}
+    replayed, drawn = (fisher_gym.tune("dual-gradient", replay=on, **run) for on in (True, False))
+    assert replayed.parameters == drawn.parameters
 
 
 @pytest.mark.parametrize("env_id", ["BanditKnapsack-v0", "BanditKnapsackScaled-v0"])
