@@ -1,4 +1,8 @@
-"""Users' tables of numbers, read from files as people save them, and written for spreadsheets."""
+"""Users' tables of numbers, read from files as people save them, and written for spreadsheets.
+
+`files` cuts a source into cells. `roles`, and then `long` or `wide`, give each column its part.
+`numerals` reads the numbers. `reading` runs these steps, and `how` holds options and questions.
+"""
 
 import lazy_loader
 

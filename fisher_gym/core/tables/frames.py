@@ -1,4 +1,4 @@
-"""DataFrames and Parquet files, whose columns come with names and types."""
+"""DataFrames, Parquet and NumPy files, whose columns come with types."""
 
 from pathlib import Path
 
@@ -6,39 +6,48 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
-from fisher_gym.core.tables.cells import Cells, check_size, clean
-
-
-def read_parquet(path: Path) -> Cells:
-    """Return the header and cells of a Parquet file."""
-    shape = pq.read_metadata(path)
-    check_size(str(path), shape.num_rows, shape.num_columns)
-    return read_frame(pd.read_parquet(path), str(path))
+from fisher_gym.core.tables.cells import Cells, Column, check_size, clean
+from fisher_gym.core.tables.how import How
 
 
-def read_frame(frame: pd.DataFrame, source: str = "The DataFrame") -> Cells:
-    """Return a frame's header and cells. An index counts if it has a name or is not numbers."""
+def read_parquet(path: Path, how: How) -> Cells:
+    """Return the cells of a Parquet file, or of a folder of them."""
+    import pyarrow.dataset  # slow to import
+
+    parts = pyarrow.dataset.dataset(path, partitioning="hive")
+    check_size(str(path), parts.count_rows(), len(parts.schema))
+    return read_frame(parts.to_table().to_pandas(), how, str(path))
+
+
+def read_array(path: Path, how: How) -> Cells:
+    """Return the cells of a `.npy` file, which is never unpickled."""
+    frame = pd.DataFrame(np.load(path, mmap_mode="r", allow_pickle=False), copy=False)
+    return read_frame(frame, how, str(path))
+
+
+def read_frame(frame: pd.DataFrame, how: How, source: str = "The DataFrame") -> Cells:
+    """Return a frame's cells. An index counts if it has a name or is not numbers."""
     check_size(source, *frame.shape)
     if frame.columns.nlevels > 1:
         raise ValueError(f"{source} has several levels of column names. Keep one.")
-    header = [clean(str(name)) for name in frame.columns]
-    series = [column for _, column in frame.items()]
-    index = frame.index
+    if how.names is not None and len(how.names) != frame.shape[1]:
+        raise ValueError(f"{source} has {frame.shape[1]} columns, but {len(how.names)} names.")
+    columns, index = [], frame.index
     if any(name is not None for name in index.names) or not pd.api.types.is_numeric_dtype(index):
-        names = [clean(str(name or "")) for name in index.names]
-        if index.nlevels == 1 and names[0].casefold() not in ("buyer", "good"):
-            names = [""]  # which marks a column of names, even if they are numbers
-        header = names + header
-        series = [index.get_level_values(k).to_series() for k in range(index.nlevels)] + series
-    return Cells(source, "row", np.arange(len(frame)), header, [_column(s) for s in series])
+        for k, name in enumerate(index.names):
+            level = _cells(index.get_level_values(k).to_series())
+            columns.append(Column(clean(str(name or "")), level, is_index=True))
+    for j, name in enumerate(how.names or frame.columns):
+        columns.append(Column(clean(str(name)), _cells(frame.iloc[:, j])))
+    return Cells(source, "row", np.arange(len(frame)), columns)
 
 
-def _column(series: pd.Series) -> pa.ChunkedArray:
+def _cells(series: pd.Series) -> pa.ChunkedArray:
+    if isinstance(series.dtype, pd.SparseDtype):
+        series = series.sparse.to_dense().fillna(0)  # what a sparse column leaves out is 0
     if series.dtype.kind in "biuf":
-        series = series.astype("Int8") if series.dtype.kind == "b" else series
-        column = pa.array(series, from_pandas=True)
+        cells = pa.array(series.astype("Int8") if series.dtype.kind == "b" else series)
     else:
-        column = pc.utf8_trim_whitespace(pa.array(series.astype("string")).cast(pa.string()))
-    return column if isinstance(column, pa.ChunkedArray) else pa.chunked_array([column])
+        cells = pc.utf8_trim_whitespace(pa.array(series.astype("string")).cast(pa.string()))
+    return cells if isinstance(cells, pa.ChunkedArray) else pa.chunked_array([cells])

@@ -1,93 +1,52 @@
-"""Finding the header row in a grid of text, and the columns that name the rows."""
+"""Finding the header row in a grid of text."""
 
+import itertools
 import re
-from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from fisher_gym.core.arrays import Ints
-from fisher_gym.core.tables.cells import HEAD, Cells, clean, filled, is_text, matches, quoted
-from fisher_gym.core.tables.numerals import MISSING, NUMBER, is_number
+from fisher_gym.core.tables.cells import DATUM, HEAD, Cells, Column, clean, quoted, trimmed
+from fisher_gym.core.tables.headings import ID, NAMES, bare
+from fisher_gym.core.tables.how import How, option
+from fisher_gym.core.tables.numerals import is_number
 
-_PEOPLE = (
-    "account|agent|bidder|buyer|client|customer|household|member|participant|person|respondent"
-    "|student|subject|user"
-)
-NUMBERED = r"(?:no\.?|nr\.?|number|#)"
-# Headings that name the rows wherever their column stands: id, user_id, userId, pandas' index...
-_ID = re.compile(
-    rf"(?i:(.*[ _.-]|{_PEOPLE}|u|uu)?id([ _]{NUMBERED})?|name|buyer|unnamed: \d+)|.*[a-z]I[dD]"
-)
-# ...and those that do so over the first column, or over text.
-_WHO = re.compile(
-    rf"({_PEOPLE})[ _]?({NUMBERED}|name)?|(first|last|full)[ _]?name|type|index|row"
-    rf"|order[ _]?{NUMBERED}?|timestamp|{NUMBERED}",
-    re.IGNORECASE,
-)
-_AMOUNT = rf"[$€£¥<>~−]? ?(?:{NUMBER})\s?(?:[$€£¥%]| [gl]|kg|ml|lb|oz|eur|usd|pts)?"
+_DATUM = re.compile(DATUM, re.IGNORECASE)
 
 
-def below_header(grid: Cells, widths: Ints | None = None) -> Cells:
-    """Split a grid of text into header and body, without titles, empty rows and empty margins.
+def below_header(grid: Cells, how: How, widths: Ints | None = None) -> Cells:
+    """Return a grid's body under its header, without titles, empty rows and empty margins.
 
-    `widths` holds the number of fields on each line of a text file.
+    `widths` holds the number of cells on each line of a text file.
     """
-    columns = [pc.utf8_trim_whitespace(column) for column in grid.columns]
-    used = np.zeros(len(grid.lines), bool)
-    for column in columns:
-        used |= filled(column)
-    rows = np.flatnonzero(used)
-    if len(rows) == 0:
+    columns = [Column("", trimmed(column.cells)) for column in grid.columns]
+    used = np.any([column.filled for column in columns], axis=0)
+    if not used.any():
         raise ValueError(f"{grid.source} is empty. It needs a header row and rows of numbers.")
-    margin = next(j for j, column in enumerate(columns) if filled(column).any())
-    head = list(zip(*(c.take(rows[:HEAD]).to_pylist() for c in columns[margin:]), strict=True))
+    rows = np.fromiter(itertools.islice(itertools.compress(itertools.count(), used), HEAD), int)
+    margin = next(j for j, column in enumerate(columns) if column.filled.any())
+    first = (c.cells[: rows[-1] + 1].take(rows).to_pylist() for c in columns[margin:])
+    head = list(zip(*first, strict=True))
     top = _header_row(head)
-    header = [""] * margin + [clean(name) for name in head[top]]
-    body = rows[top + 1 :]
-    if len(body) and body[-1] - body[0] == len(body) - 1:
-        columns = [column.slice(body[0], len(body)) for column in columns]  # saves a copy
-    else:
-        columns = [column.take(body) for column in columns]
-    cells = replace(grid, lines=grid.lines[body], header=header, columns=columns)
     heading = f"{grid.unit} {grid.lines[rows[top]]}"
-    _check_heading(cells, heading, margin)
-    _check_widths(cells, heading, None if widths is None else widths[body])
+    if how.names is None:
+        _ask_if_data(head[top:], heading, how)
+    if how.names is None:
+        header, start = head[top], top + 1 + _subheadings(head[top + 1 :])
+        how.left_out += [f"{grid.unit} {line}" for line in grid.lines[rows[top + 1 : start]]]
+    else:
+        header, start, heading = tuple(how.names), top, "names"
+    if len(header) > len(columns) - margin:
+        raise ValueError(f"{grid.source} has fewer columns than the {len(header)} names.")
+    if start == len(rows):
+        raise ValueError(f"{grid.source} has a header but no rows of data. Add some.")
+    names = [""] * margin + list(map(clean, header)) + [""] * len(columns)
+    body = slice(rows[start], None)
+    columns = [Column(name, c.cells[body]) for name, c in zip(names, columns, strict=False)]
+    cells = replace(grid, lines=grid.lines[body], columns=columns).rows(used[body])
+    _check_widths(cells, heading, None if widths is None else widths[body][used[body]])
     return cells
-
-
-def bare(name: str) -> str:
-    """Return a label in lower case, without its unit or colon: `Budget (€)` is `budget`."""
-    return re.sub(r"[(\[].*[)\]]$", "", name.casefold().rstrip(": ")).rstrip()
-
-
-def id_columns(cells: Cells, numeric: Collection[str]) -> list[int]:
-    """Return the columns that name the rows, the best first. None is headed as in `numeric`."""
-    found = []
-    for j, (name, column) in enumerate(zip(cells.header, cells.columns, strict=True)):
-        if name.casefold() in numeric or bare(name) in numeric:
-            continue
-        first = j == 0 or (j == 1 and not cells.header[0])  # after the index that pandas writes
-        who = _WHO.fullmatch(name)
-        if (
-            not name
-            or _ID.fullmatch(name)
-            or (first and who)
-            or ((j == 0 or who) and _words(column))
-        ):
-            found.append(j)
-    return sorted(found, key=lambda j: not cells.header[j] or "unnamed" in cells.header[j].lower())
-
-
-def _words(column: pa.ChunkedArray) -> bool:
-    """Tell a column of names from one of numbers, even if those are missing or carry a $ or %."""
-    if not is_text(column):
-        return False
-    return (
-        not matches(column, _AMOUNT).any() and not matches(column, f"|true|false|{MISSING}").all()
-    )
 
 
 def _header_row(head: list[tuple[str, ...]]) -> int:
@@ -95,50 +54,60 @@ def _header_row(head: list[tuple[str, ...]]) -> int:
     spans = [[j for j, cell in enumerate(row) if cell] for row in head]
     last = max(span[-1] for span in spans)
     wide = next(i for i, span in enumerate(spans) if len(span) > 2 or span[-1] == last)
-    if _ID.fullmatch(head[wide][0]) or not any(map(is_number, head[wide][1:])):
+    corner, *rest = head[wide]
+    if (corner and ID.fullmatch(corner)) or not any(map(is_number, rest)):
         return wide
     # That row may be data with a stray cell, so pass over nothing but lone titles.
     titles = (span == [0] and not is_number(row[0]) for span, row in zip(spans, head, strict=True))
     return next(i for i, title in enumerate(titles) if not title)
 
 
-def _check_heading(cells: Cells, heading: str, margin: int) -> None:
-    """Refuse a header that is more likely the first row of data."""
-    first, *rest = names = cells.header[margin:]
-    numbers = [name for name in names if is_number(name)]
-    if not numbers or _ID.fullmatch(first) or _WHO.fullmatch(first) or first.lower() == "budget":
+def _subheadings(body: list[tuple[str, ...]]) -> int:
+    """Count the rows of units or of a survey's questions: words over several columns of numbers."""
+    numeric = [j for j, cells in enumerate(zip(*body, strict=True)) if any(map(is_number, cells))]
+    for k, row in enumerate(body[:3]):
+        worded = len(numeric) > 1 and not any(_DATUM.fullmatch(row[j]) for j in numeric)
+        if not worded and (row[0] or any(re.search(r"\d", row[j]) for j in numeric)):
+            return k
+    return 0
+
+
+def _ask_if_data(rows: list[tuple[str, ...]], heading: str, how: How) -> None:
+    """Ask about a header that is more likely the first row of data."""
+    header, *body = rows
+    corner, *rest = header
+    if how.goods or not any(map(is_number, header)):
         return
-    if any(not re.fullmatch(f"|{_AMOUNT}|{MISSING}", name, re.IGNORECASE) for name in rest):
+    if corner and (re.fullmatch(f"{NAMES}|budget", bare(corner)) or ID.fullmatch(corner)):
+        return
+    over_numbers = [name for j, name in enumerate(header) if any(is_number(r[j]) for r in body)]
+    if not all(map(_DATUM.fullmatch, over_numbers if body else rest)):
         return
     counting = all(name in (str(j), "") for j, name in enumerate(rest))
-    if not first and (counting or _words(cells.columns[margin])):
+    if not corner and (counting or not any(_DATUM.fullmatch(row[0]) for row in body)):
         return
-    split = cells.separator == "," and len(numbers) == 2 and not any(rest[1:])
-    hint = " If this is one column with decimal commas, add a first line 'sep=;'." if split else ""
-    raise ValueError(
-        f"{cells.source}, {heading}: the table seems to have no header, since this row holds "
-        f"numbers such as {numbers[0]}. Add a row of column names. If these numbers are the "
-        f"names, put a letter before each, or start the table with a column headed 'id'.{hint}"
+    width = max(j for row in rows for j, cell in enumerate(row) if cell) + 1
+    how.ask(
+        f"It seems to have no header, since {heading} holds numbers. If those are the goods' "
+        f"names, add {option(goods=[name for name in header if is_number(name)])} instead.",
+        names=[f"column{j + 1}" for j in range(width)],
     )
 
 
 def _check_widths(cells: Cells, heading: str, widths: Ints | None) -> None:
     """Refuse rows that stop before the header does, or go on after it."""
-    named = max(j for j, name in enumerate(cells.header) if name) + 1
-    for j in range(named, len(cells.header)):
-        if (stray := filled(cells.columns[j])).any():
-            row = int(stray.argmax())
-            hint = " Quote any cell that holds a separator." if cells.separator else ""
+    named = max((j + 1 for j, column in enumerate(cells.columns) if column.name), default=0)
+    for column in cells.columns[named:]:
+        if column.filled.any():
+            row = int(column.filled.argmax())
             raise ValueError(
-                f"{cells.place(row, j)}: {quoted(cells.columns[j][row].as_py())} lies beyond the "
-                f"header on {heading}, which ends at column {named}. Name the column or remove "
-                f"the cell; if {heading} is a title, remove that.{hint}"
+                f"{cells.place(row, column)}: {quoted(column.cells[row].as_py())} lies beyond the "
+                f"header ({heading}), which ends at column {named}. Name the column, or quote a "
+                "cell that holds a separator."
             )
     if widths is not None and (short := widths < named).any():
         row = int(short.argmax())
-        cause = "The file may be truncated. " if row == len(widths) - 1 else ""
         raise ValueError(
-            f"{cells.place(row)}: the row is short, with {widths[row]} of the {named} cells that "
-            f"the header on {heading} has. {cause}Complete the row or remove it; an empty cell "
-            "still needs its separator."
+            f"{cells.place(row)}: the row is short, with {widths[row]} of the {named} cells of the "
+            f"header ({heading}). The file may be truncated; an empty cell needs its separator."
         )

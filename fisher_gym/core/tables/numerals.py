@@ -1,5 +1,6 @@
 """Numbers as people write them: with a decimal point or comma, and perhaps grouped digits."""
 
+import contextlib
 import re
 from collections.abc import Sequence
 from typing import NoReturn
@@ -8,8 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fisher_gym.core.arrays import Floats
-from fisher_gym.core.tables.cells import Cells, is_text, matches, quoted
+from fisher_gym.core.arrays import Bools, Floats, Ints
+from fisher_gym.core.tables.cells import MISSING, POOL, Cells, Column, folded, matches, quoted
+from fisher_gym.core.tables.how import How, option
 
 _OTHER = {".": ",", ",": "."}
 _SPACES = " \u00a0\u202f'’"
@@ -22,103 +24,109 @@ _NUMBER = {
 # The one shape that is a number under both marks, but not the same number.
 _DOUBTFUL = {mark: rf"[+-]?[1-9][0-9]{{0,2}}[{mark}][0-9]{{3}}" for mark in _OTHER}
 
-NUMBER = "|".join(_NUMBER.values())
-MISSING = r"n/?a|[+-]?nan|null|none|[+-]?inf(?:inity)?|<na>|#[a-z/0]+[!?]?|[-–—?.]"
-
 
 def is_number(text: str) -> bool:
     """Tell whether `text` is a number under either decimal mark."""
-    return re.fullmatch(NUMBER, text, re.IGNORECASE) is not None
+    return re.fullmatch("|".join(_NUMBER.values()), text, re.IGNORECASE) is not None
 
 
-def parse_numbers(cells: Cells, columns: Sequence[int]) -> Floats:
-    """Return the chosen columns as a C-ordered matrix of finite numbers. Empty text is 0."""
-    texts = [j for j in columns if is_text(cells.columns[j])]
-    mark = _decimal_mark(cells, texts)
+def parse_numbers(cells: Cells, columns: Sequence[Column], how: How) -> Floats:
+    """Return columns as a C-ordered matrix of finite numbers. Empty or `missing` text is 0."""
+    mark = _decimal_mark(cells, [column for column in columns if column.is_text])
     values = np.empty((len(cells.lines), len(columns)))
-    for k, j in enumerate(columns):
-        column = _parsed(cells, j, mark) if is_text(cells.columns[j]) else cells.columns[j]
-        numbers = column.to_numpy()
-        if not (finite := np.isfinite(numbers)).all():
-            _refuse(cells, int(finite.argmin()), j)
+    for k, column in enumerate(columns):
+        numbers = np.asarray(_parsed(cells, column, mark) if column.is_text else column.cells)
+        if len(gaps := np.flatnonzero(~np.isfinite(numbers))):
+            texts = pc.fill_null(pc.cast(column.cells.take(gaps), pa.string()), "NaN")
+            for text in pc.unique(texts).to_pylist():
+                if folded(text) not in map(folded, how.missing or ()):
+                    _ask_or_refuse(cells, gaps[pc.equal(texts, text).to_numpy()], column, text, how)
         values[:, k] = numbers
+        values[gaps, k] = 0
     return values
 
 
-def _decimal_mark(cells: Cells, columns: list[int]) -> str:
+def clear_codes(values: Floats, columns: Bools, how: How) -> None:
+    """Set to 0 the numbers in `missing`, in the chosen columns."""
+    for code in filter(is_number, how.missing or ()):
+        values[(values == float(code.replace(",", "."))) & columns] = 0
+
+
+def ask_about_codes(values: Floats, how: How) -> None:
+    """Ask about a recurring code, such as 99 or -1, that stands far from all other values."""
+    for code in (99, 999, 9999, -1, -9, -99, -999):
+        rest = values[values != code]
+        recurs = 0 < len(rest) < values.size - 1
+        if recurs and rest.min() >= 0 and (code < 0 or code > 5 * rest.max() > 0):
+            doubt = f"{code} is far from all other values, and may mean none. If it is one, add"
+            how.ask(f"{doubt} {option(missing=[])} instead.", missing=[str(code)])
+
+
+def _decimal_mark(cells: Cells, columns: list[Column]) -> str:
     """Return the mark of the first number that can be read in only one way."""
     doubt = None
-    for mark in _OTHER:
-        for j in columns:
-            marked = pc.match_substring(cells.columns[j], mark)
-            if not pc.any(marked).as_py():
+    for mark, other in _OTHER.items():
+        for column in columns:
+            if not pc.any(pc.match_substring(column.cells, mark)).as_py():
                 continue
-            column = cells.columns[j]
-            for reading in (mark, _OTHER[mark]):
-                only = matches(column, _NUMBER[reading]) & ~matches(
-                    column, _NUMBER[_OTHER[reading]]
-                )
-                # Outside text files, 1.234 may be a true number, so 1,234 is never a thousand.
-                if only.any() and (cells.separator or reading == mark):
-                    return reading
-            doubtful = matches(column, _DOUBTFUL[mark])
+            decimal, grouping = (matches(column.cells, _NUMBER[m]) for m in (mark, other))
+            if (decimal & ~grouping).any():
+                return mark
+            # Outside text files, 1.234 may be a true number, so 1,234 is never a thousand.
+            if (grouping & ~decimal).any() and cells.separator:
+                return other
+            doubtful = matches(column.cells, _DOUBTFUL[mark])
             if doubtful.any() and (mark == "," or _points_may_group(cells, column)):
-                doubt = doubt or (int(doubtful.argmax()), j)
+                doubt = doubt or (int(doubtful.argmax()), column)
     if doubt:
         _refuse(cells, *doubt)
     return "."
 
 
-def _points_may_group(cells: Cells, column: pa.ChunkedArray) -> bool:
+def _points_may_group(cells: Cells, column: Column) -> bool:
     if cells.separator in ("\t", "|"):  # as in 950 and 1.200, unlike 9.500 and 1.200
-        return bool(matches(column, "[+-]?[1-9][0-9]*").any())
+        return bool(matches(column.cells, "[+-]?[1-9][0-9]*").any())
     return cells.separator == ";"
 
 
-def _parsed(cells: Cells, j: int, mark: str) -> pa.ChunkedArray:
-    column = cells.columns[j]
-    column = pc.if_else(pc.equal(column, ""), "0", column)
+def _parsed(cells: Cells, column: Column, mark: str) -> pa.ChunkedArray:
+    """Return a text column's numbers, with a null for each cell that is none."""
+    text = column.cells
+    if not column.filled.all():
+        text = pc.if_else(pc.equal(text, ""), "0", text)
     other = _OTHER[mark]
-    if not pc.any(pc.match_substring(column, other)).as_py():
-        try:
-            return pc.cast(pc.replace_substring(column, mark, "."), pa.float64())
-        except pa.ArrowInvalid:
-            pass  # the slower way below copes with grouped digits and finds a bad cell
-    valid = matches(column, _NUMBER[mark])
+    if mark == ".":
+        with contextlib.suppress(pa.ArrowInvalid):  # the slower way copes with grouped digits
+            return pc.cast(text, pa.float64(), memory_pool=POOL).combine_chunks(POOL)
+    valid = matches(text, _NUMBER[mark])
     if cells.separator is None or (cells.separator, mark) == (",", ","):
-        valid &= ~matches(column, _DOUBTFUL[other])
-    if not valid.all():
-        _refuse(cells, int(valid.argmin()), j)
-    ungrouped = pc.replace_substring_regex(column, f"[{other}{_SPACES}]", "")
+        valid &= ~matches(text, _DOUBTFUL[other])
+    ungrouped = pc.replace_substring_regex(pc.if_else(valid, text, None), f"[{other}{_SPACES}]", "")
     return pc.cast(pc.replace_substring(ungrouped, mark, "."), pa.float64())
 
 
-def _refuse(cells: Cells, row: int, j: int) -> NoReturn:
-    cell = cells.columns[j][row].as_py()
-    text = "NaN" if cell is None else str(cell)
-    raise ValueError(f"{cells.place(row, j)}: {quoted(text)} {_problem(cells, row, j, text)}")
+def _ask_or_refuse(cells: Cells, rows: Ints, column: Column, text: str, how: How) -> None:
+    """Ask whether a mark or a recurring phrase, such as `no answer`, means 0."""
+    phrase = len(rows) > 1 and not re.search(r"\d|^[+-]?inf|^true$", text, re.IGNORECASE)
+    if not phrase and not re.fullmatch(MISSING, text, re.IGNORECASE):
+        _refuse(cells, rows[0], column)
+    place = cells.place(rows[0], column)
+    how.ask(f"{place}: {quoted(text)} marks a missing value, which may mean 0.", missing=[text])
 
 
-def _problem(cells: Cells, row: int, j: int, text: str) -> str:
+def _refuse(cells: Cells, row: int, column: Column) -> NoReturn:
+    text = str(column.cells[row].as_py())
     if re.fullmatch("|".join(_DOUBTFUL.values()), text):
-        return (
+        problem = (
             f"is ambiguous: it may be {re.sub('[.,]', '', text)} or a number with three decimals. "
             f"Save the numbers without thousands separators, or with more decimals ({text}0)."
         )
-    if re.fullmatch(r"[+-]?(inf|infinity|[0-9.,]+e\+?[0-9]{3,})", text, re.IGNORECASE):
-        return "is infinite. Use a finite number."
-    if is_number(text):
-        return "has another decimal mark than other cells. Use the point or the comma throughout."
-    neighbours = [str(column[row].as_py()) for column in cells.columns]
-    missing = re.fullmatch(MISSING, text, re.IGNORECASE)
-    if row == 0 and not any(map(is_number, neighbours)) and not (missing and len(neighbours) == 1):
-        return "is not a number, and the row has none. Remove any row of units, or a second title."
-    if missing:
-        zero = "leave the cell empty" if cells.columns[j][row].is_valid else "use fillna(0)"
-        return f"marks a missing value, not a number. Give the number, or {zero} if it is 0."
-    if j == 0 or not matches(cells.columns[j], NUMBER).any():
-        return (
-            "is text, not a number. Write plain numbers; or if the column names the rows, head it "
-            "'id'; or remove the column."
-        )
-    return "is text, not a number. Write a plain number, with no unit or remark."
+    elif re.fullmatch(r"[+-]?(inf|infinity|[0-9.,]+e\+?[0-9]{3,})", text, re.IGNORECASE):
+        problem = "is infinite. Use a finite number."
+    elif is_number(text):
+        problem = "has another decimal mark than other cells. Use one mark throughout."
+    else:
+        problem = "is text, not a number. Write a plain number, with no unit or remark."
+        if not re.search(r"\d", text):
+            problem += f" If it means 0, add {option(missing=[text])}; or ignore the column."
+    raise ValueError(f"{cells.place(row, column)}: {quoted(text)} {problem}")

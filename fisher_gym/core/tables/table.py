@@ -1,34 +1,41 @@
-"""From a file or a DataFrame to named columns of numbers."""
+"""What a problem expects of a table, and the numbers that it gets."""
 
-import os
 import re
-from collections.abc import Collection
-from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import TypeAlias
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal
 
 import numpy as np
-import pandas as pd
-import pyarrow as pa
 
 from fisher_gym.core.arrays import Bools, Floats
-from fisher_gym.core.limits import MAX_ROWS, count
-from fisher_gym.core.tables.cells import Cells, filled, quoted
-from fisher_gym.core.tables.delimited import read_delimited
-from fisher_gym.core.tables.frames import read_frame, read_parquet
-from fisher_gym.core.tables.header import id_columns
-from fisher_gym.core.tables.numerals import parse_numbers
-from fisher_gym.core.tables.workbook import read_workbook
+from fisher_gym.core.tables.cells import Cells, folded, quoted
+from fisher_gym.core.tables.headings import bare
+from fisher_gym.core.tables.how import option
 
-Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 
-_BINARY = {
-    ".xlsx": ("an Excel workbook", read_workbook),
-    ".xlsm": ("an Excel workbook", read_workbook),
-    ".parquet": ("a Parquet file", read_parquet),
-    ".pq": ("a Parquet file", read_parquet),
-}
-_SUMMARY = re.compile(r"(grand |sub-?)?totals?:?|(sum|mean|average):?", re.IGNORECASE)
+@dataclass(frozen=True)
+class Layout:
+    """A kind of table.
+
+    Attributes:
+        row, good: What it calls a row, and a column with no role.
+        roles: The pattern of each role's bare headings.
+        value: The role whose column the option `value` names.
+        others: What columns with no role hold: `values` on one scale, which may come as a long
+            table; `amounts`, each in its own unit; `anything`; or nothing that is used.
+        needs: The sentence that ends every refusal.
+        unlikely: The pattern of further headings that are not those of a good.
+        signed: Whether numbers may be negative.
+    """
+
+    row: str
+    good: str
+    roles: Mapping[str, str] = field(default_factory=dict)
+    value: str | None = None
+    others: Literal["values", "amounts", "anything", "unused"] = "anything"
+    needs: str = ""
+    unlikely: str = "(?!)"
+    signed: bool = False
 
 
 @dataclass(frozen=True)
@@ -36,22 +43,68 @@ class Table:
     """Finite numbers under distinct column names.
 
     `values` is a C-ordered float64 matrix with one column for each name in `columns`. `rows`
-    holds the distinct names in the id column, or is None if the source has no such column.
+    holds the rows' names, or is None if the source has none.
     """
 
-    columns: list[str]
     rows: list[str] | None
     values: Floats
-    origin: Cells  # the places of the cells, without their text
+    roles: list[str | None]  # of each column; None for a good
+    origin: Cells  # where each of the values stands in the source
+
+    @property
+    def columns(self) -> list[str]:
+        return [column.name for column in self.origin.columns]
 
     def place(self, row: int | None = None, column: int | None = None) -> str:
         """Name a row, column or cell of `values` for an error: `a.csv, line 3, column 'tea'`."""
-        return self.origin.place(row, column)
+        return self.origin.place(row, None if column is None else self.origin.columns[column])
 
     def find(self, *names: str) -> int | None:
         """Return the index of the column that has one of `names`, in any letter case."""
-        wanted = {name.casefold() for name in names}
-        return next((j for j, name in enumerate(self.columns) if name.casefold() in wanted), None)
+        wanted = set(map(folded, names))
+        return next((j for j, name in enumerate(self.columns) if folded(name) in wanted), None)
+
+    def having(self, role: str | None) -> list[int]:
+        """Return the columns that have a role, or the goods."""
+        return [j for j, own in enumerate(self.roles) if own == role]
+
+    def names(self, columns: Sequence[int]) -> list[str]:
+        """Return the headings of some columns."""
+        return [self.origin.columns[j].name for j in columns]
+
+    def rows_like(self, pattern: str) -> list[tuple[int, str]]:
+        """Return the index and name of each row whose bare name is as in `pattern`."""
+        like, rough = re.compile(pattern), re.compile("[a-z]{3}", re.IGNORECASE)  # bare is slow
+        rows = enumerate(self.rows or ())
+        return [(i, name) for i, name in rows if rough.match(name) and like.fullmatch(bare(name))]
+
+    def refuse_rows(self, pattern: str, noun: str, way: str, blank: Sequence[int] = ()) -> None:
+        """Refuse a row that is no `noun`, by its name or by empty cells in all of `blank`."""
+        for i, name in self.rows_like(pattern):
+            raise ValueError(
+                f"{self.place(i)}: {quoted(name)} would be read as one more {noun}. {way} Then "
+                f"{option(ignore=[name])} leaves the row out. If it is data, rename it."
+            )
+        if blank and not (given := np.any([self.origin.columns[j].filled for j in blank], 0)).all():
+            raise ValueError(
+                f"{self.place(int(given.argmin()), blank[0])} is empty, so the row may be no "
+                f"{noun}. {way} If it is data, write 0 in the cell."
+            )
+
+    def single(self) -> dict[str, int]:
+        """Return the column of each role that is present, and refuse a second one."""
+        found: dict[str, int] = {}
+        for j, role in enumerate(self.roles):
+            if role is not None and found.setdefault(role, j) != j:
+                raise ValueError(
+                    f"{self.place(column=j)} is a second column of {role}. Ignore one."
+                )
+        return found
+
+    def only(self, kept: Bools) -> "Table":
+        """Return only the `kept` rows."""
+        rows = self.rows and [name for name, keep in zip(self.rows, kept, strict=True) if keep]
+        return replace(self, rows=rows, values=self.values[kept], origin=self.origin.rows(kept))
 
     def require(self, valid: Bools, rule: str, column: int | None = None) -> None:
         """Raise a ValueError that names the first cell that is not `valid` and ends with `rule`.
@@ -62,117 +115,6 @@ class Table:
             first = int(valid.argmin())
             row, column = divmod(first, len(self.columns)) if column is None else (first, column)
             value = self.values[row, column]
-            shown = (
-                f"negative ({value:g})" if value < 0 else f"{value:g}" if value else "0 or empty"
-            )
+            shown = f"negative ({value:g})" if value < 0 else f"{value:g}"
+            shown = shown if value else "0 or empty"
             raise ValueError(f"{self.place(row, column)}: the value is {shown}. {rule}")
-
-
-def read_table(source: Source, *, numeric: Collection[str] = ()) -> Table:
-    """Read a table of numbers from a CSV, TSV, text, Excel or Parquet file, or from a DataFrame.
-
-    Titles above the header and empty rows are passed over, and an empty cell is 0. A first column
-    that is all text or unnamed, or any column headed like an id, names the rows; the lower-case
-    headings in `numeric` never do. Anything else that is not a number, a short row, a repeated
-    name or a row of totals raises a ValueError that names the place.
-
-    >>> table = read_table("costs.csv", numeric=["cost"])
-    >>> table.require(table.values >= 0, "Costs cannot be negative.")
-    >>> costs = table.values[:, table.find("cost")]
-    """
-    return to_table(read_cells(source), numeric=numeric)
-
-
-def read_cells(source: Source) -> Cells:
-    """Do the first half of `read_table`: find the header, but leave the cells as they are."""
-    cells = read_frame(source) if isinstance(source, pd.DataFrame) else _read_file(Path(source))
-    pa.default_memory_pool().release_unused()  # NumPy cannot reuse what Arrow has freed
-    if len(cells.lines) == 0:
-        raise ValueError(f"{cells.source} has a header but no rows of data. Add some.")
-    count(f"{cells.source}: the number of rows", len(cells.lines), MAX_ROWS)
-    kept: dict[str, int] = {}
-    for j, name in enumerate(cells.header):
-        if not name and not filled(cells.columns[j]).any():
-            continue
-        if not name and kept:
-            raise ValueError(f"{cells.place(column=j)} has no name. Name it or remove it.")
-        if (earlier := kept.setdefault(name.casefold(), j)) != j:
-            raise ValueError(
-                f"{cells.source}: columns {earlier + 1} and {j + 1} have the duplicate name "
-                f"{quoted(name)}. Rename or remove one."
-            )
-    return replace(
-        cells,
-        header=[cells.header[j] for j in kept.values()],
-        columns=[cells.columns[j] for j in kept.values()],
-    )
-
-
-def to_table(cells: Cells, *, numeric: Collection[str] = (), ids: list[int] | None = None) -> Table:
-    """Do the second half of `read_table`. A caller that reads the names itself passes `ids`."""
-    labels = id_columns(cells, numeric) if ids is None else ids
-    columns = [j for j in range(len(cells.header)) if j not in labels]
-    if not columns:
-        raise ValueError(
-            f"{cells.source} has no column of numbers. Under a header row, give numbers that are "
-            "separated by commas, semicolons or tabs."
-        )
-    values = parse_numbers(cells, columns)
-    header = [cells.header[j] for j in columns]
-    table = Table(header, None, values, replace(cells, header=header, columns=[]))
-    if ids is not None:
-        return table
-    _check_last_row(table)
-    named = [j for j in labels if filled(cells.columns[j]).any()]
-    return replace(table, rows=_row_names(cells, named[0])) if named else table
-
-
-def _read_file(path: Path) -> Cells:
-    suffix = path.suffix.lower()
-    if suffix in (".xls", ".xlsb", ".ods", ".numbers"):
-        raise ValueError(f"{path}: {suffix} files cannot be read. Save it as .xlsx or .csv.")
-    if suffix not in _BINARY:
-        return read_delimited(path)
-    if path.stat().st_size == 0:
-        raise ValueError(f"{path} is empty. Save it again.")
-    kind, read = _BINARY[suffix]
-    try:
-        return read(path)
-    except (PermissionError, IsADirectoryError, MemoryError):
-        raise
-    except Exception as error:  # damage surfaces as a zip, XML, Thrift or look-up error
-        if str(error).startswith(str(path)):
-            raise
-        raise ValueError(
-            f"{path} is truncated, damaged or not {kind} ({error}). Save it again."
-        ) from error
-
-
-def _row_names(cells: Cells, column: int) -> list[str]:
-    names, index = cells.labels(column)
-    if len(names) < len(index):
-        row = int((index != np.arange(len(index))).argmax())
-        raise ValueError(
-            f"{cells.place(row, column)}: {quoted(names[index[row]])} is a duplicate of the name "
-            f"on {cells.unit} {cells.lines[index[row]]}. Give each row its own name; if "
-            "the same buyer came twice, number the visits or remove this column."
-        )
-    for row, name in enumerate(names):
-        if _SUMMARY.fullmatch(name):
-            raise ValueError(
-                f"{cells.place(row)}: {quoted(name)} looks like a row of totals. Remove the row, "
-                "or rename it if it is data."
-            )
-    return names
-
-
-def _check_last_row(table: Table) -> None:
-    above, last = table.values[:-1], table.values[-1]
-    with np.errstate(over="ignore", invalid="ignore"):
-        sums = np.allclose(above.sum(axis=0), last, rtol=1e-9, atol=0)
-    # With fewer terms than this, a row of data can be such a sum by chance.
-    if sums and np.count_nonzero(above) >= max(len(last) + 2, 4):
-        raise ValueError(
-            f"{table.place(len(above))}: this looks like a row of totals, since it is the sum of "
-            "the rows above. Remove it, or move it up if it is data."
-        )

@@ -1,40 +1,37 @@
 """Arms, from users' tables."""
 
 import re
+from typing import Any
 
-from fisher_gym.core.instance import Fields
-from fisher_gym.core.tables import Source
-from fisher_gym.core.tables.header import bare
-from fisher_gym.fisher.market_table import check_lookalikes
-from fisher_gym.problems.tables import check_rows, headings, read_named
+from fisher_gym.core.tables import Layout, Table, read_as
+from fisher_gym.core.tables.headings import COSTS, STOCK, WEIGHTS
 
-_REWARD = re.compile(r"rewards?(?:\d+| ?[(\[].*|[ _:.-]+(.+))?", re.IGNORECASE)
-_NO_RESOURCE = re.compile(r".*(reward|payoff).*|counts?|probability|probabilities")
-_COLUMNS = "a column named 'reward' (or 'reward NAME' for each party), and a column per resource"
+_NEEDS = (
+    "A table of arms needs a column 'reward' (or 'reward NAME' per party) and one per resource."
+)
+_ROLES = {"reward": r"rewards?(\d+|[ :.].*)?"}
+_UNLIKELY = "|".join([".*(reward|payoff).*", *WEIGHTS.values()])
+_ARMS = Layout("arm", "resource", _ROLES, "reward", "amounts", _NEEDS, _UNLIKELY)
 
 
-def arm_fields(source: Source) -> Fields:
+def arm_fields(source: Any, **how: Any) -> dict[str, Any]:
     """Return the fields of a table with a row per arm."""
-    table, cells = read_named(source, "arm", ["reward"])
-    found = [_REWARD.fullmatch(name) for name in table.columns]
-    paying = [j for j, match in enumerate(found) if match]
-    using = [j for j, match in enumerate(found) if not match]
-    if not paying or not using:
-        raise ValueError(f"{table.place()} needs {_COLUMNS}. {headings(cells)}")
-    for j in using:
-        if _NO_RESOURCE.fullmatch(bare(table.columns[j])):
-            raise ValueError(
-                f"{table.place(column=j)} would be read as a resource. Rename or remove it: a "
-                f"table of arms has {_COLUMNS}."
-            )
-    way = "Remove a row of stock, and give each resource's total as the capacity (--capacity)."
-    check_rows(table, cells, "arm", way, paying)
-    check_lookalikes(table, list(range(len(table.columns))), "resource")
-    table.require((table.values >= 0) & (table.values <= 1), "Give a chance from 0 to 1.")
+    return read_as(_ARMS, source, how, _fields)
+
+
+def _fields(table: Table) -> dict[str, Any]:
+    paying, using = table.having("reward"), table.having(None)
+    if not using:
+        raise ValueError(f"{table.place()} has no resource.")
+    way = "Give each resource's total as the capacity (--capacity)."
+    table.refuse_rows(f"{STOCK}|{COSTS}", "arm", way, blank=paying)
+    table.require(table.values <= 1, "Give a chance from 0 to 1.")
     return {
         "rewards": table.values[:, paying],
         "consumption": table.values[:, using],
         "arms": table.rows,
-        "parties": [match[1] or match[0] for match in found if match],
-        "resources": [table.columns[j] for j in using],
+        "parties": [
+            re.sub(r"(?i)^rewards?[ _:.-]+(?=[^ (\[])", "", n) for n in table.names(paying)
+        ],
+        "resources": table.names(using),
     }

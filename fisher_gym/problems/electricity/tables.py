@@ -1,60 +1,61 @@
 """Suppliers' costs and demand, from users' tables."""
 
-import dataclasses
-import re
 from typing import Any
 
 from fisher_gym.core.errors import unknown
-from fisher_gym.core.instance import Fields
-from fisher_gym.core.tables import read_cells, to_table
-from fisher_gym.core.tables.header import bare
-from fisher_gym.problems.tables import find_column, headings, read_named
+from fisher_gym.core.tables import Layout, Table, read_as
+from fisher_gym.core.tables.headings import WEIGHTS
+from fisher_gym.core.tables.how import option
 
-_COSTS = ("linear", "quadratic", "capacity", "sensitivity")
-_DEMAND = ("demand", "load")
-_WEIGHT = re.compile(r"probability|probabilities|(prob|count|weight)s?\.?")
+_COSTS = {key: key for key in ("linear", "quadratic", "capacity", "sensitivity")}
+_NEEDS = (
+    "A table of suppliers needs a column 'quadratic', and may have linear, capacity, sensitivity."
+)
+_SUPPLIERS = Layout("supplier", "column", _COSTS, "quadratic", "anything", _NEEDS)
+_PERIODS = Layout(
+    "period",
+    "column",
+    {
+        "demand": "demand|load",
+        "context": "context",
+        "weights": "|".join([*WEIGHTS.values(), r"(prob|weight)s?\.?"]),
+    },
+    value="demand",
+    others="unused",
+    needs="A table of periods needs a column 'demand' or 'load', and may have 'context'.",
+)
 
 
-def supplier_fields(source: Any) -> Fields:
+def supplier_fields(source: Any, **how: Any) -> dict[str, Any]:
     """Return the fields of a table with a row per supplier."""
-    table, cells = read_named(source, "supplier", _COSTS)
-    table.require(table.values >= 0, "Costs and capacities must be 0 or more.")
-    fields: Fields = {"suppliers": table.rows}
-    for j, heading in enumerate(table.columns):
-        if (key := bare(heading)) not in _COSTS:
-            raise ValueError(f"{table.place(column=j)}: {unknown('column', heading, _COSTS)}")
-        if key in ("quadratic", "capacity"):
-            table.require(table.values[:, j] > 0, f"Give a positive {key} for every supplier.", j)
-        fields[key] = table.values[:, find_column(table, key)]
-    if "quadratic" not in fields:
-        raise ValueError(
-            f"{table.place()} needs a column named 'quadratic'. With linear costs alone, output "
-            f"jumps, and no price need match it to demand. {headings(cells)}"
-        )
-    return fields
+    return read_as(_SUPPLIERS, source, how, _suppliers)
 
 
-def demand_fields(source: Any) -> Fields:
+def demand_fields(source: Any, **how: Any) -> dict[str, Any]:
     """Return the fields of a table with a row per period. Other columns are passed over."""
-    cells, used = read_cells(source), (*_DEMAND, "context")
-    kept = [j for j, heading in enumerate(cells.header) if bare(heading) in used]
-    for j, heading in enumerate(cells.header):
-        if _WEIGHT.fullmatch(bare(heading)):
-            raise ValueError(
-                f"{cells.place(column=j)}: periods take no weights, since each row is as likely as "
-                "any other. Remove the column, and repeat a row to make it likelier."
-            )
-    if 0 not in kept and len(cells.labels(0)[0]) == len(cells.lines):
-        kept.insert(0, 0)  # as the rows' names, which give away a row of totals
-    if find_column(cells, *_DEMAND) is None:
+    return read_as(_PERIODS, source, how, _periods)
+
+
+def _suppliers(table: Table) -> dict[str, Any]:
+    if others := table.names(table.having(None)):
+        hint = unknown("column", others[0], _COSTS)
+        raise ValueError(f"{table.place()}: {hint} Or add {option(ignore=others)}.")
+    return {"suppliers": table.rows, **_columns(table, positive=("quadratic", "capacity"))}
+
+
+def _periods(table: Table) -> dict[str, Any]:
+    for j in table.having("weights"):
         raise ValueError(
-            f"{cells.source} needs one column named 'demand' or 'load'. {headings(cells)}"
+            f"{table.place(column=j)}: periods take no weights, since each row is as likely as "
+            "any other. Remove the column, and repeat a row to make it likelier."
         )
-    header, columns = [cells.header[j] for j in kept], [cells.columns[j] for j in kept]
-    table = to_table(dataclasses.replace(cells, header=header, columns=columns), numeric=used)
-    demand, context = find_column(table, *_DEMAND) or 0, find_column(table, "context")
-    table.require(table.values[:, demand] > 0, "Give a positive demand, or remove the row.", demand)
-    if context is None:
-        return {"demand": table.values[:, demand]}
-    table.require(table.values[:, context] >= 0, "Shift the contexts to be 0 or more.", context)
-    return {"demand": table.values[:, demand], "context": table.values[:, context]}
+    return _columns(table, positive=("demand",))
+
+
+def _columns(table: Table, positive: tuple[str, ...]) -> dict[str, Any]:
+    roles = table.single()
+    for key, j in roles.items():
+        table.require(
+            (table.values[:, j] > 0) | (key not in positive), f"Give a positive {key}.", j
+        )
+    return {key: table.values[:, j] for key, j in roles.items()}

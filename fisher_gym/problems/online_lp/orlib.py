@@ -1,7 +1,7 @@
 """OR-Library's files of multidimensional knapsack problems.
 
 After the number of problems, each is `n m best`, `n` bids, `m` rows of `n` amounts and `m`
-capacities. Line breaks mean nothing.
+capacities. Line breaks mean nothing, and a file of one problem may leave out their number.
 """
 
 import itertools
@@ -34,8 +34,9 @@ def orlib_fields(path: Path, instance: int | None) -> Fields:
     text = read_text(path).rstrip("\x1a \t\r\n")  # DOS ended text files with that character
     numbers = _numbers(path, text)
     problems: list[list[Floats]] = []
-    at = 1
-    while len(problems) < numbers[0]:
+    n, m = numbers[:2]
+    at, announced = (0, 1) if len(numbers) == 3 + n + m * n + m and n > 1 else (1, n)
+    while len(problems) < announced:
         sizes = numbers[at : at + 2]
         if (sizes % 1).any() or not sizes.all():
             raise ValueError(
@@ -45,14 +46,14 @@ def orlib_fields(path: Path, instance: int | None) -> Fields:
         n, m = map(int, sizes) if len(sizes) == 2 else (0, 0)
         if (end := at + 3 + n + m * n + m) > len(numbers):
             raise ValueError(
-                f"{path} ends inside problem {len(problems)} of the {numbers[0]:g} that it "
+                f"{path} ends inside problem {len(problems)} of the {announced:g} that it "
                 f"announces. It may be truncated. {_LAYOUT}"
             )
         problems.append(np.split(numbers[at + 3 : end], [n, n + m * n]))
         at = end
     if at < len(numbers):
         raise ValueError(
-            f"{_place(path, text, at)}: numbers go on after the {numbers[0]:g} problems that the "
+            f"{_place(path, text, at)}: numbers go on after the {announced:g} problems that the "
             f"file announces. {_LAYOUT}"
         )
     if instance is None and len(problems) == 1:

@@ -1,0 +1,148 @@
+"""The steps from a source to a table, and the line that says how it was read."""
+
+import logging
+import re
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import numpy as np
+
+from fisher_gym.core.tables.cells import SAMPLE, Cells, Column, listed, quoted
+from fisher_gym.core.tables.files import Source, read_cells
+from fisher_gym.core.tables.headings import bare
+from fisher_gym.core.tables.how import How
+from fisher_gym.core.tables.long import find_long, triples
+from fisher_gym.core.tables.numerals import ask_about_codes, clear_codes, parse_numbers
+from fisher_gym.core.tables.roles import find_roles, rows_named, without_ignored
+from fisher_gym.core.tables.table import Layout, Table
+from fisher_gym.core.tables.wide import names_and_goods
+from fisher_gym.core.words import counted, printable
+
+_log = logging.getLogger(__name__)
+_Result = TypeVar("_Result")
+
+
+def read_table(source: Source, *, numeric: Collection[str] = (), **how: Any) -> Table:
+    """Read a table of numbers from a file or a DataFrame, with the options of `Market.load`.
+
+    A first column of text, or any that is headed like an id, names the rows; the headings in
+    `numeric` never do. Other columns of text are left out, and an empty cell is 0.
+
+    >>> table = read_table("costs.csv", numeric=["cost"])
+    >>> table.require(table.values >= 0, "Costs cannot be negative.")
+    """
+    layout = Layout("row", "column", {name: re.escape(bare(name)) for name in numeric}, signed=True)
+    return read_as(layout, source, how, lambda table: table)
+
+
+def read_as(
+    layout: Layout, source: Source, options: Mapping[str, Any], finish: Callable[[Table], _Result]
+) -> _Result:
+    """Return what `finish` makes of the table, or raise one error with every question and fault."""
+    how, fault = How.of(options), ""
+    try:
+        table = _table(read_cells(source, how), how, layout)
+        result = finish(table)
+    except ValueError as error:
+        fault = str(error)
+    if how.doubts:
+        question = how.question("the DataFrame" if hasattr(source, "columns") else str(source))
+        fault = f"{question}\nEven so, this is left to mend: {fault}" if fault else question
+    if fault:
+        raise ValueError(f"{fault}\n{layout.needs}".rstrip())
+    _log.info(printable(_summary(table, how, layout)))
+    return result
+
+
+def _table(cells: Cells, how: How, layout: Layout) -> Table:
+    everything = [column.name for column in cells.columns if column.name]
+    if [name.rstrip("_") for name in everything[-2:]] == ["spent", "utility"] and not how.goods:
+        raise ValueError(
+            f"{cells.source} holds who gets what, as `solve --out` writes it, and not what buyers "
+            "want. Give the market's own file; or if these are values, list the goods."
+        )
+    cells = without_ignored(cells, how)
+    roles = find_roles(cells, how, layout)
+    free = [column for column in cells.columns if column not in roles]
+    rival = find_long(cells, free, how) if layout.others == "values" else ""
+    if how.good is None:
+        names, goods = names_and_goods(cells, free, how, layout, rival)
+        table = _numbers(cells, goods, roles, how, layout)
+        _check_last_row(table)
+        if names:
+            table = replace(table, rows=[names.labels[0][i] for i in names.labels[1]])
+        used = [*table.columns, names and names.name]
+    else:
+        if how.goods is not None:
+            cells = cells.rows(rows_named(cells, [cells.column(how.good)], how.goods))
+            roles = find_roles(cells, how, layout)
+            how.left_out.append(f"the other {layout.good}s")
+        buyer, good, value = map(cells.column, (how.buyer, how.good, how.value))
+        numbers = _numbers(cells, [value], roles, how, layout)
+        table = triples(cells, buyer, good, numbers).dense()
+        used = [*numbers.columns, buyer.name, good.name]
+    if unused := [name for name in everything if name not in used]:
+        how.left_out.append(listed(unused, 20))
+    return _without_empty(table, how, layout)
+
+
+def _numbers(
+    cells: Cells, goods: list[Column], roles: dict[Column, str | None], how: How, layout: Layout
+) -> Table:
+    """Parse the goods and the columns with a role, in the source's order."""
+    columns = [column for column in cells.columns if column in goods or roles.get(column)]
+    if not columns:
+        raise ValueError(f"{cells.source} has no column of numbers. {cells.headings}")
+    amounts = np.array([roles.get(column) in (None, layout.value) for column in columns])
+    told = how.missing is not None
+    values = parse_numbers(cells, columns, how)
+    if layout.others == "values" and not told:
+        ask_about_codes(values[:SAMPLE, amounts], how)
+    clear_codes(values, amounts, how)
+    table = Table(None, values, list(map(roles.get, columns)), replace(cells, columns=columns))
+    if not layout.signed:
+        table.require(values >= 0, "Values and amounts must be 0 or more.")
+    return table
+
+
+def _check_last_row(table: Table) -> None:
+    """Refuse a last row that is the sum of those above it, beyond chance."""
+    above, last = table.values[:-1], table.values[-1]
+    with np.errstate(over="ignore", invalid="ignore"):
+        sums = np.allclose(above.sum(axis=0), last, rtol=1e-9, atol=0)
+        rare = len(above) > 2 or (last % 1).any() or np.prod(last + 1) > 1000
+    if sums and rare and np.count_nonzero(above) >= max(len(last) + 2, 4):
+        raise ValueError(
+            f"{table.place(len(above))}: this looks like a row of totals, since it is the sum of "
+            "the rows above. Remove it or ignore it by name, or move it up if it is data."
+        )
+
+
+def _without_empty(table: Table, how: How, layout: Layout) -> Table:
+    amounts = [role in (None, layout.value) for role in table.roles]
+    wanting = table.values.any(axis=1, where=amounts)
+    if wanting.all() or not any(amounts) or not (how.drop_empty or "budget" in layout.roles):
+        return table
+    if not wanting.any():
+        raise ValueError(f"{table.place()}: every value is 0 or empty. Give some a positive one.")
+    first, empty = int(wanting.argmin()), counted(int((~wanting).sum()), f"empty {layout.row}")
+    if not how.drop_empty:
+        who = f"buyer {quoted(table.rows[first])}" if table.rows else "this buyer"
+        doubt = f"{who} wants nothing, since every value is 0. {empty} can be left out."
+        how.ask(f"{table.place(first)}: {doubt}", drop_empty=True)
+    how.left_out.append(empty)
+    return table.only(wanting)
+
+
+def _summary(table: Table, how: How, layout: Layout) -> str:
+    size = counted(len(table.values), layout.row)
+    if table.rows and (distinct := len(set(table.rows))) < len(table.rows):
+        size = f"{len(table.rows):,} arrivals of {counted(distinct, layout.row)}"
+    parts = [size]
+    if goods := [table.columns[j] for j in table.having(None)]:
+        parts.append(f"{counted(len(goods), layout.good)} ({listed(goods, 12)})")
+    parts += [f"{r} from {quoted(n)}" for n, r in zip(table.columns, table.roles, strict=True) if r]
+    shape = f" as a long table of {quoted(str(how.value))}" if how.good else ""
+    left_out = "; ".join(how.left_out) or "nothing"
+    return f"Read {table.place()}{shape}: {', '.join(parts)}. Left out {left_out}."

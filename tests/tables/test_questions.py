@@ -1,0 +1,202 @@
+"""A table is read without a word, or gets one question whose advice gives the right market."""
+
+import logging
+import re
+import shlex
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fisher_gym import Market
+from fisher_gym.cli.reading import reading_options
+from fisher_gym.core.tables.cells import SAMPLE
+
+TWO = [[5, 1], [2, 4]]
+THREE = [[5, 1], [2, 4], [3, 3]]
+SURVEY = (
+    "StartDate,Status,IPAddress,Progress,Duration (in seconds),Finished,ResponseId,"
+    "RecipientLastName,ExternalReference,LocationLatitude,UserLanguage,Q1,Q2\n"
+    'Start,Type,IP,Progress,Duration,Finished,ID,Name,Reference,Latitude,Language,"Tea, hot",Jam\n'
+    + ",".join(['"{""ImportId"":""QID1""}"'] * 13)
+    + "\n2026-03-01 09:00,0,10.0.0.1,100,240,1,R_1,,,-33.5,EN,5,1"
+    "\n2026-03-01 09:05,0,10.0.0.2,100,95,1,R_2,,,48.25,EN,2,4"
+    "\n2026-03-02 11:00,0,10.0.0.3,80,410,0,R_3,,,51.5,EN,3,3\n"
+)
+
+
+@pytest.fixture
+def file(tmp_path):
+    def write(text, name="t.csv"):
+        (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+        return tmp_path / name
+
+    return write
+
+
+def market_of(source, **how):
+    market = Market.load(source, **how)
+    return ",".join(market.goods), market.utilities.tolist()
+
+
+def question(source):
+    with pytest.raises(ValueError, match="Say how to read") as error:
+        Market.load(source)
+    return str(error.value)
+
+
+def pasted(flags, keywords):
+    """Return the same advice as a shell passes it on, and as Python reads it."""
+    return reading_options(shlex.split(flags)[1::2]), eval(f"dict({keywords})")
+
+
+PLAIN = {
+    "ratings": ("userId,filmId,rating,timestamp\n4,7,5,1700000100\n4,9,1,1700000200\n"
+                "6,7,2,1700000300\n6,9,4,1700000400\n", "7,9", TWO),
+    "good first": ("book_id,user,stars\n7,4,5\n9,4,1\n7,6,2\n9,6,4\n", "7,9", TWO),
+    "row ids": ("id,member_id,dish_id,score\n1,4,7,5\n2,4,9,1\n3,6,7,2\n4,6,9,4\n", "7,9", TWO),
+    "any headings": ("wer,was,wieviel\nA,tea,5\nA,jam,1\nB,tea,2\nB,jam,4\n", "tea,jam", TWO),
+    "numbered buyers": ("kid,snack,liking\n1,tea,5\n1,jam,1\n2,tea,2\n2,jam,4\n", "tea,jam", TWO),
+    "numbered goods": ("user,joke,rating\n4,7,5\n4,9,1\n6,7,2\n6,9,4\n", "7,9", TWO),
+    "dated bids": ("day,bidder,lot,bid\n2026-01-02,A,x,5\n2026-01-02,A,y,1\n2026-01-03,B,x,2\n"
+                   "2026-01-03,B,y,4\n", "x,y", TWO),
+    "arrivals": ("shop,tea,jam\nA,5,1\nB,2,4\nA,3,3\n", "tea,jam", THREE),
+    "remarks": ("name,tea,note,jam\nA,5,rang twice,1\nB,2,,4\n", "tea,jam", TWO),
+    "form": ("Timestamp,Your name,Tea,Jam,Anything else?\n1/2/2026 9:00,A,5,1,\n"
+             "1/2/2026 9:10,B,2,4,Thanks\n", "Tea,Jam", TWO),
+    "units": ("name,tea,jam\n,kg,-\nA,5,1\nB,2,4\n", "tea,jam", TWO),
+    "numbered students": ("student,tea,jam\n1,5,1\n2,2,4\n3,3,3\n", "tea,jam", THREE),
+    "fruit": ("phone,date\n5,1\n2,4\n", "phone,date", TWO),
+    "a sum by chance": ("a,b\n3,1\n1,4\n4,5\n", "a,b", [[3, 1], [1, 4], [4, 5]]),
+    "pairs by chance": ("a,b,c\n1,2,5\n1,3,1\n2,2,4\n", "a,b,c", [[1, 2, 5], [1, 3, 1], [2, 2, 4]]),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("kind", PLAIN)
+def test_tables_that_need_no_word(file, kind):
+    text, goods, utilities = PLAIN[kind]
+    assert market_of(file(text)) == (goods, utilities)
+
+
+ASKED = {
+    "survey export": (SURVEY, "Q1,Q2", THREE),
+    "foreign survey": ("Stand,Dauer,AntwortId,a,b\n100,240,r1,50,10\n100,95,r2,20,40\n"
+                       "100,410,r3,30,30\n", "a,b", [[50, 10], [20, 40], [30, 30]]),
+    "off the scale": ("name,Alter,a,b\nA,34,5,1\nB,19,2,4\nC,61,3,3\n", "a,b", THREE),
+    "fares": ("member,guest\n5,1\n2,4\n3,3\n", "member,guest", THREE),
+    "visits": ("day,shop,family_size,a,b\n2026-05-04,N,3,5,1\n2026-05-04,S,6,2,4\n"
+               "2026-05-11,N,3,3,3\n", "a,b", THREE),
+    "times": ("a,b,wann\n5,1,1700000100\n2,4,1700000200\n3,3,1700000300\n", "a,b", THREE),
+    "code for no answer": ("user,a,b\nu,8.5,99\nv,99,0.4\n", "a,b", [[8.5, 0], [0, 0.4]]),
+    "all at once": ("name,age,a,b,Total\nA,30,5,N/A,5\nB,40,skip,4,4\nC,50,skip,,0\nTotal,,5,4,9\n",
+                    "a,b", [[5, 0], [0, 4]]),
+    "numbers only": ("u,m,r\n4,7,5\n4,9,1\n6,7,2\n6,9,4\n", "7,9", TWO),
+    "two values": ("user,item,rating,price\nA,x,5,9\nA,y,1,8\nB,x,2,9\nB,y,4,8\n", "x,y", TWO),
+    "no header": ("5,1\n2,4\n", "column1,column2", TWO),
+    "colons": ("4::7::5::1700000100\n4::9::1::1700000200\n6::7::2::1700000300\n", "7,9",
+               [[5, 1], [2, 0]]),
+    "spaces": ("tea  jam\n  5  1\n  2  4\n", "tea,jam", TWO),
+    "decimal commas": ("tea\n1,5\n2\n", "tea", [[1.5], [2]]),
+    "money": ("name,Income,a,b\nA,300,5,1\nB,200,2,4\n", "a,b", TWO),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("kind", ASKED)
+def test_following_the_advice_gives_the_right_market(file, kind):
+    text, goods, utilities = ASKED[kind]
+    advice = re.search(r"add: (.*)\nIn Python.*?dict\(\): (.*)", question(file(text)))
+    for how in pasted(*advice.groups()):
+        assert market_of(file(text), **how) == (goods, utilities)
+
+
+@pytest.mark.parametrize(
+    ("kind", "goods"),
+    [
+        ("fares", "guest"),
+        ("off the scale", "Alter,a,b"),
+        ("numbers only", "u,m,r"),
+        ("no header", "5,1"),
+        ("code for no answer", "a,b"),
+    ],
+)
+def test_the_other_answer_is_taken_too(file, kind, goods):
+    path = file(ASKED[kind][0])
+    advice = re.search(r"add (--read .*?) \(in Python, (.*)\) instead", question(path))
+    for how in pasted(*advice.groups()):
+        assert market_of(path, **how)[0] == goods
+
+
+@given(st.text("a ,;'\"$\\=é\t\n\x1b", max_size=8))
+def test_advice_survives_any_heading(text):
+    frame = pd.DataFrame({f"x{text}x": [34, 19, 61], "a": [5, 2, 3], "b": [1, 4, 3]})
+    advice = re.search(r"add: (.*)\nIn Python.*?dict\(\): (.*)", question(frame))
+    assert advice[1].isprintable()
+    for how in pasted(*advice.groups()):
+        assert market_of(frame, **how) == ("a,b", THREE)
+
+
+@pytest.mark.parametrize("rows", [SAMPLE - 100, SAMPLE + 500])
+@pytest.mark.parametrize("order", ["by buyer", "by good", "shuffled"])
+def test_a_long_table_is_known_by_shape_in_any_order(rows, order):
+    rng = np.random.default_rng(0)
+    pairs = np.unique([rng.integers(0, 400, 3 * rows), rng.zipf(1.3, 3 * rows) % 60], axis=1)
+    frame = pd.DataFrame(pairs.T, columns=["x", "y"]).sample(rows, random_state=0)
+    frame["z"] = rng.integers(1, 6, rows)
+    if order != "shuffled":
+        frame = frame.sort_values("x" if order == "by buyer" else "y")
+    assert "--read buyer=x --read good=y --read value=z" in question(frame)
+    market = Market.load(frame, good="y", buyer="x")
+    expected = frame.pivot(index="x", columns="y", values="z").fillna(0)
+    ordered = expected.loc[map(int, market.buyers), map(int, market.goods)]
+    assert np.array_equal(market.utilities, ordered)
+
+
+@pytest.mark.parametrize("rows", [3, 8, 40, SAMPLE + 500])
+def test_a_wide_table_of_small_numbers_is_not_taken_for_a_long_one(rows):
+    for seed in range(10):
+        values = np.random.default_rng(seed).integers(1, 6, (rows, 3 + seed % 3))
+        assert market_of(pd.DataFrame(values).add_prefix("g"))[1] == values.tolist()
+
+
+def test_options_choose_columns_rows_and_codes(file):
+    long = file("u,g,v,cash\n99,x,5,99\n99,y,99,\n7,x,2,8\n7,z,4,8\n8,y,99,1\n")
+    how = {"buyer": "u", "good": "G", "value": "v", "budget": "cash", "missing": 99}
+    market = Market.load(long, **how, goods=["x", "y"], drop_empty=True)
+    assert (market.buyers, market.budgets.tolist()) == (("99", "7"), [99, 8])
+    assert (market.goods, market.utilities.tolist()) == (("x", "y"), [[5, 0], [2, 0]])
+    russian = file("имя;чай\nЯ;1\n".encode("cp1251"))
+    assert Market.load(russian, encoding="cp1251").goods == ("чай",)
+
+
+@pytest.mark.parametrize(
+    ("how", "message"),
+    [
+        ({"ignor": "a"}, "Did you mean 'ignore'"),
+        ({"ignore": "c"}, "has no 'c'. Its headings are 'name', 'a', 'b'"),
+        ({"goods": ["a", "c"]}, "has no (column )?'c'"),
+        ({"budget": "a", "value": "a"}, "one column two roles"),
+        ({"encoding": "klingon"}, "cannot be read as 'klingon'"),
+        ({"names": ["w", "x", "y", "z"]}, "fewer columns"),
+        ({"names": ["id", "x", "y"]}, "line 1.*header"),
+        ({"drop_empty": "no"}, "True or False"),
+    ],
+)
+def test_options_that_do_not_fit_are_refused(file, how, message):
+    with pytest.raises(ValueError, match=message):
+        Market.load(file("name,a,b\nA,5,1\nB,2,4\n"), **how)
+
+
+def test_values_with_a_word_are_not_dropped_in_silence(file):
+    assert "'tea'" in question(file("name,tea,jam\nA,3 stars,1\nB,5 stars,4\n"))
+
+
+def test_one_line_says_how_the_table_was_read(file, caplog):
+    path = file("shop,budget,a\x1b,b,note\nN,2,5,1,late\nS,3,2,4,\nN,2,3,3,\nW,1,0,0,\n")
+    with caplog.at_level(logging.INFO, "fisher_gym"):
+        Market.load(path, drop_empty=True)
+    assert caplog.messages == [
+        f"Read {path}: 3 arrivals of 2 buyers, 2 goods ('a\\x1b', 'b'), budget from 'budget'. "
+        "Left out 'note'; 1 empty buyer."
+    ]
