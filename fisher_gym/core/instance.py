@@ -37,14 +37,22 @@ class Instance(ReadOnly):
         super().__setattr__(name, value)
 
     @classmethod
-    def load(cls, source: Any, changes: Fields | None = None) -> Self:
+    def load(cls, source: Any, changes: Fields | None = None, **how: Any) -> Self:
         """Return the market of a preset's name, a file, a DataFrame or a plain dict.
 
         Args:
             source: One of those, or a market. A file lends the market its name.
             changes: Fields that replace the source's, unless they are `None`.
+            **how: How to read a table: `buyer`, `good`, `value`, `budget`, `goods`, `ignore`,
+                `missing`, `drop_empty`, `encoding`, `separator`, `sheet` and `names`.
         """
         changes = _given(changes or {})
+        if cls.is_table(source):
+            named = {} if hasattr(source, "columns") else {"name": Path(source).stem}
+            return cls._of(named | pkgutil.resolve_name(cls.table_reader)(source, **how) | changes)
+        if how:
+            cls.load(source, changes)  # a missing file is the likelier fault
+            raise ValueError(f"The market is no table, so {', '.join(how)} cannot apply to it.")
         if isinstance(source, cls):
             return cls._of(source.to_dict() | changes) if changes else source
         if isinstance(source, str) and source in cls.presets:
@@ -53,11 +61,7 @@ class Instance(ReadOnly):
             return market
         if isinstance(source, Mapping):
             return cls._of(current_fields(source) | changes)
-        if hasattr(source, "columns"):
-            return cls._of(cls._table_fields(source) | changes)
         path = cls._existing_file(source)
-        if path.suffix.lower() not in SUFFIXES:
-            return cls._of({"name": path.stem} | cls._table_fields(path) | changes)
         stored = read_file(path)
         try:
             return cls._of({"name": path.stem} | _given(current_fields(stored)) | changes)
@@ -65,8 +69,12 @@ class Instance(ReadOnly):
             raise ValueError(f"{path}: {error}") from None
 
     @classmethod
-    def _table_fields(cls, source: Any) -> Fields:
-        return pkgutil.resolve_name(cls.table_reader)(source)
+    def is_table(cls, source: Any) -> bool:
+        """Tell whether `source` is a DataFrame, or the path of a table."""
+        if not isinstance(source, str | os.PathLike):
+            return hasattr(source, "columns")
+        path = Path(source)
+        return source not in cls.presets and path.exists() and path.suffix.lower() not in SUFFIXES
 
     @classmethod
     def _existing_file(cls, source: Any) -> Path:

@@ -2,13 +2,14 @@
 
 import copy
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
 
 from fisher_gym.core.arrays import Floats
 from fisher_gym.core.instance import Fields, Instance
+from fisher_gym.core.tables.how import second_table
 from fisher_gym.core.validation import (
     Axis,
     checked_amounts,
@@ -77,6 +78,14 @@ class Market(Instance):
         mixes = self._row_counts(len(u))[None] if q is None else q
         arrivals = Finite(np.column_stack([w, u]), mixes)
         self._describe(arrivals, given.get("supply"), goods, utility, rho, name)
+
+    @classmethod
+    def _of(cls, fields: dict[str, Any]) -> Self:
+        rows = {key: value for key, value in fields.items() if key != "name"}
+        nested = rows and all(isinstance(row, Mapping) for row in rows.values())
+        if nested and not rows.keys() & {"utilities", "budgets", "supply"}:  # buyers, not keys
+            fields = {"name": fields.get("name"), "utilities": rows}
+        return super()._of(fields)
 
     def _describe(
         self,
@@ -219,3 +228,16 @@ class Market(Instance):
     def __repr__(self) -> str:
         buyers = f"{len(self.budgets):,} types" if self.finite else "continuous buyers"
         return f"<Market {self.name!r}: {len(self.goods)} goods, {buyers}, {self.utility}>"
+
+
+def load_markets(
+    market: Any, forecast: Any, read: Mapping[str, Any] | None
+) -> tuple[Market, Market | None]:
+    """Return an env's market and its forecast, if it has one, by the options in `read`."""
+    how = dict(read or {})
+    own = {} if forecast is None else how.pop("forecast", {})
+    loaded = Market.load(market, **how)
+    if forecast is None:
+        return loaded, None
+    with second_table("forecast"):
+        return loaded, Market.load(forecast, **(how | own if Market.is_table(forecast) else own))

@@ -20,7 +20,7 @@ from fisher_gym.fisher.demand import TIES, Rules
 from fisher_gym.fisher.dynamics import info_fields
 from fisher_gym.fisher.equilibrium import equilibrium_prices
 from fisher_gym.fisher.hindsight import hindsight_optimum
-from fisher_gym.fisher.market import Market
+from fisher_gym.fisher.market import Market, load_markets
 from fisher_gym.fisher.setting import FisherSetting
 from fisher_gym.fisher.simulator import FisherSimulator
 
@@ -43,6 +43,8 @@ class FisherProblem(Problem):
         whole_units: Linear buyers take whole units only.
         replay: Serve the market's rows in their recorded order.
         forecast: The market that policies which know the distribution believe in.
+        read: How to read a table, as a dict of `Market.load`'s options. They apply to a forecast
+            too, unless others under the key `"forecast"` replace them.
     """
 
     env_id = "FisherMarket-v0"
@@ -77,8 +79,9 @@ class FisherProblem(Problem):
         whole_units: bool = False,
         replay: bool = False,
         forecast: Any = None,
+        read: dict[str, Any] | None = None,
     ) -> None:
-        self.market = Market.load(market)
+        self.market, forecast = load_markets(market, forecast, read)
         self.names = self.market.goods
         self.arrivals: Arrivals = (
             self.market.replayed() if flag("replay", replay) else self.market.arrivals
@@ -233,8 +236,7 @@ def _rules(market: Market, ties: str, tolerance: float, stock: str, whole_units:
     return Rules(market.exponent, TIES.index(ties), tolerance, stock == "hard", bool(whole_units))
 
 
-def _checked_forecast(forecast: Any, market: Market) -> Market:
-    belief = Market.load(forecast)
+def _checked_forecast(belief: Market, market: Market) -> Market:
     unnamed = tuple(f"good {j}" for j in range(len(market.goods)))
     if belief.goods != market.goods and not (
         len(belief.goods) == len(unnamed) and unnamed in (belief.goods, market.goods)

@@ -1,10 +1,12 @@
 """Buyers' valuations as users give them: an array, or a DataFrame that is read as a table."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from fisher_gym.core.arrays import Floats
+from fisher_gym.core.limits import check_table_size
 from fisher_gym.core.validation import SMALLEST, Axis, Names, by_label, checked
 
 _PER_ROW = ("budgets", "probabilities", "counts")
@@ -31,6 +33,8 @@ def checked_utilities(value: Any, buyers: Names = None, goods: Names = None) -> 
 def with_labels(fields: dict[str, Any]) -> dict[str, Any]:
     """Return a market's fields with a DataFrame read as a table, and labelled numbers in order."""
     fields = {key: value for key, value in fields.items() if value is not None}
+    if isinstance(fields.get("utilities"), Mapping):
+        fields |= _nested(fields["utilities"], fields.get("buyers"), fields.get("goods"))
     frame, rows = fields.get("utilities"), fields.get("buyers")
     if frame is not None and hasattr(frame, "columns") and hasattr(frame, "iloc"):
         from fisher_gym.fisher.market_table import table_fields
@@ -49,3 +53,19 @@ def with_labels(fields: dict[str, Any]) -> dict[str, Any]:
     for key in fields.keys() & _PER_ROW:
         fields[key] = by_label(key, fields[key], rows)
     return fields
+
+
+def _nested(utilities: Mapping[Any, Any], buyers: Names, goods: Names) -> dict[str, Any]:
+    """Return the fields of a dict from buyer to good to value. A good that is left out is 0."""
+    buyers = buyers or tuple(map(str, utilities))
+    rows = by_label("utilities", utilities, buyers)
+    if not all(isinstance(row, Mapping) for row in rows):
+        return {"utilities": rows, "buyers": buyers}
+    rows = [{str(good): value for good, value in row.items()} for row in rows]
+    named = tuple(dict.fromkeys(good for row in rows for good in row))
+    if stray := sorted(set(named) - set(goods or named)):
+        raise ValueError(f"utilities has the good {stray[0]!r}, but goods does not. List it there.")
+    goods = goods or named
+    check_table_size(len(rows), len(goods))
+    values = [[row.get(good, 0) for good in goods] for row in rows]
+    return {"utilities": values, "buyers": buyers, "goods": goods}

@@ -1,6 +1,7 @@
 """What headings suggest. Each pattern but `ID` is for the whole of a `bare` heading."""
 
 import re
+from collections.abc import Sequence
 
 _NUMBERED = r"(no\.?|nr\.?|num|number|#)"
 SUFFIX = rf"s?( ?(id|name|code|ref|index|{_NUMBERED}))?"
@@ -38,6 +39,12 @@ RECORD = (
 )
 # ...and these may be resources, but are no goods.
 TRAIT = r"(.* )?(age|education|size|duration|time|progress|status|finished|rated)|(n|number of) .+"
+
+
+def is_division(header: Sequence[str]) -> bool:
+    """Tell whether these are the columns of `Division.to_frame`."""
+    names = [name.rstrip("_") for name in header]  # a good with such a name adds an underscore
+    return names[-3:] == ["budget", "spent", "utility"]
 
 
 def bare(name: str) -> str:

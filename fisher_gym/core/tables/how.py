@@ -1,7 +1,8 @@
 """What the user says about a table, and the one message that asks for the rest."""
 
 import shlex
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -65,6 +66,16 @@ class How:
             f"Say how to read {source}.{doubts}\nIf that is right, add: {_flags(self.answers)}\n"
             f"In Python, in load() or an env's read=dict(): {_keywords(self.answers)}"
         )
+
+
+@contextmanager
+def second_table(name: str) -> Iterator[None]:
+    """Make the advice in an error fit an env's second table, whose options go under its name."""
+    try:
+        yield
+    except ValueError as error:
+        text = str(error).replace("read=dict()", f"read=dict({name}=dict())")
+        raise type(error)(text.replace("--read ", f"--read {name}.")) from None
 
 
 def option(**options: Any) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 
 from fisher_gym.core.tables.cells import SAMPLE, Cells, Column, listed, quoted
 from fisher_gym.core.tables.files import Source, read_cells
-from fisher_gym.core.tables.headings import bare
+from fisher_gym.core.tables.headings import bare, is_division
 from fisher_gym.core.tables.how import How
 from fisher_gym.core.tables.long import find_long, triples
 from fisher_gym.core.tables.numerals import ask_about_codes, clear_codes, parse_numbers
@@ -57,10 +57,10 @@ def read_as(
 
 def _table(cells: Cells, how: How, layout: Layout) -> Table:
     everything = [column.name for column in cells.columns if column.name]
-    if [name.rstrip("_") for name in everything[-2:]] == ["spent", "utility"] and not how.goods:
+    if is_division(everything) and not how.goods:
         raise ValueError(
-            f"{cells.source} holds who gets what, as `solve --out` writes it, and not what buyers "
-            "want. Give the market's own file; or if these are values, list the goods."
+            f"{cells.source} is a division, as solve --out writes: it holds what buyers get, not "
+            "what they value. Give the market's file. If 'spent' is really a good, list the goods."
         )
     cells = without_ignored(cells, how)
     roles = find_roles(cells, how, layout)

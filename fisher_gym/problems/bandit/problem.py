@@ -32,6 +32,7 @@ class BanditKnapsack(ResourceProblem):
         objective: `"linear"` pays `Σ w·received`, and `"geometric"` `Σ w·log(1 + received)`.
         shuffle: Number the arms afresh in each episode, so that an agent cannot learn them by
             heart. The presets do; other markets do not unless they say so.
+        read: How to read a table, as a dict of `Market.load`'s options.
     """
 
     env_id = "BanditKnapsack-v0"
@@ -48,10 +49,11 @@ class BanditKnapsack(ResourceProblem):
         capacity: Any = None,
         objective: str = "linear",
         shuffle: bool | None = None,
+        read: dict[str, Any] | None = None,
     ) -> None:
         if objective not in OBJECTIVES:
             raise ValueError(unknown("objective", objective, OBJECTIVES))
-        arms = Arms.load(market, {"shuffle": shuffle})
+        arms = Arms.load(market, {"shuffle": shuffle}, **read or {})
         super().__init__(arms, capacity)
         self.n = n = count("horizon", 1000 if horizon is None else horizon, MAX_STEPS)
         (k, p), m, c = arms.rewards.shape, len(self.names), self._whole_stock()

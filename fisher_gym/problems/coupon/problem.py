@@ -60,6 +60,7 @@ class CouponBudget(BidPriceProblem):
             total capacity, and otherwise i.i.d.
         replay: Serve the market's rows in their recorded order.
         reveal: Put the `values` and `costs` of the customer just served in `info`.
+        read: How to read a table, as a dict of `Market.load`'s options.
     """
 
     env_id = "CouponBudget-v0"
@@ -81,8 +82,9 @@ class CouponBudget(BidPriceProblem):
         arrivals: str | None = None,
         replay: bool = False,
         reveal: bool = False,
+        read: dict[str, Any] | None = None,
     ) -> None:
-        customers = Customers.load(market, {"costs": costs})
+        customers = Customers.load(market, {"costs": costs}, **read or {})
         revealed: dict[str, Any] = dict.fromkeys(("values", "costs"), len(customers.coupons))
         super().__init__(customers, horizon, capacity, arrivals, replay, revealed, reveal)
 

@@ -7,6 +7,7 @@ import numpy as np
 from fisher_gym.core.arrays import Floats, Keys
 from fisher_gym.core.jumps import Jumps, demand_jumps
 from fisher_gym.core.problem import Info, box
+from fisher_gym.core.tables.how import second_table
 from fisher_gym.problems.arrivals import RowArrivals
 from fisher_gym.problems.electricity.dispatch import CAPACITY, dispatch
 from fisher_gym.problems.electricity.market import CLEARING_PRICE, LEAST_COST, Grid
@@ -26,6 +27,8 @@ class Electricity(SolvableProblem):
         price_cap: The highest price, and the price of unmet demand, in place of the market's.
         arrivals: How the periods come: `"iid"` or `"random-order"`.
         replay: Serve the periods in their recorded order.
+        read: How to read a table, as a dict of `Market.load`'s options. Those for the table of
+            periods go under the key `"demand"`.
     """
 
     env_id = "ElectricityMarket-v0"
@@ -44,8 +47,15 @@ class Electricity(SolvableProblem):
         price_cap: float | None = None,
         arrivals: str = "iid",
         replay: bool = False,
+        read: dict[str, Any] | None = None,
     ) -> None:
-        self.market = grid = Grid.load(market, {"demand": demand, "price_cap": price_cap})
+        how, changes = dict(read or {}), {"demand": demand, "price_cap": price_cap}
+        if Grid.is_table(demand):
+            from fisher_gym.problems.electricity.tables import demand_fields
+
+            with second_table("demand"):
+                changes |= demand_fields(demand, **how.pop("demand", {}))
+        self.market = grid = Grid.load(market, changes, **how)
         self.arrivals = RowArrivals(np.ones(len(grid.periods)), arrivals, replay, horizon)
         self.n, self.names, self.fields = self.arrivals.n, ("power",), dict.fromkeys(FIELDS)
         highest, context = grid.periods.max(axis=0).tolist()

@@ -24,7 +24,7 @@ _LAYOUT = (
 
 def is_orlib(path: Path) -> bool:
     """Return whether this is a text file that starts with a count, where a table has a header."""
-    if path.suffix.lower() not in ("", ".txt", ".dat"):
+    if path.is_dir() or path.suffix.lower() not in ("", ".txt", ".dat"):
         return False
     return re.match(r"\s*\d+\s+\d+\s+\d", read_text(path)) is not None
 
@@ -33,29 +33,13 @@ def orlib_fields(path: Path, instance: int | None) -> Fields:
     """Return one problem of the file, counting from 0. The whole file must be well formed."""
     text = read_text(path).rstrip("\x1a \t\r\n")  # DOS ended text files with that character
     numbers = _numbers(path, text)
-    problems: list[list[Floats]] = []
-    n, m = numbers[:2]
-    at, announced = (0, 1) if len(numbers) == 3 + n + m * n + m and n > 1 else (1, n)
-    while len(problems) < announced:
-        sizes = numbers[at : at + 2]
-        if (sizes % 1).any() or not sizes.all():
-            raise ValueError(
-                f"{_place(path, text, at)}: problem {len(problems)} must start with its numbers of "
-                f"orders and resources, not {sizes.tolist()}. {_LAYOUT}"
-            )
-        n, m = map(int, sizes) if len(sizes) == 2 else (0, 0)
-        if (end := at + 3 + n + m * n + m) > len(numbers):
-            raise ValueError(
-                f"{path} ends inside problem {len(problems)} of the {announced:g} that it "
-                f"announces. It may be truncated. {_LAYOUT}"
-            )
-        problems.append(np.split(numbers[at + 3 : end], [n, n + m * n]))
-        at = end
-    if at < len(numbers):
-        raise ValueError(
-            f"{_place(path, text, at)}: numbers go on after the {announced:g} problems that the "
-            f"file announces. {_LAYOUT}"
-        )
+    try:
+        problems = _problems(path, text, numbers, numbers[0], at=1)
+    except ValueError:
+        n, m = numbers[:2]
+        if len(numbers) != 3 + n + m * n + m:
+            raise
+        problems = _problems(path, text, numbers, 1, at=0)
     if instance is None and len(problems) == 1:
         instance = 0
     if instance is None or count("instance", instance, np.inf, least=0) >= len(problems):
@@ -67,6 +51,32 @@ def orlib_fields(path: Path, instance: int | None) -> Fields:
     name = f"{path.stem}, instance {instance}"
     bundles = amounts.reshape(len(capacity), -1).T
     return {"name": name, "bids": bids, "bundles": bundles, "capacity": capacity}
+
+
+def _problems(path: Path, text: str, numbers: Floats, many: float, at: int) -> list[list[Floats]]:
+    """Return the bids, amounts and capacities of `many` problems, which fill `numbers[at:]`."""
+    problems: list[list[Floats]] = []
+    while len(problems) < many:
+        sizes = numbers[at : at + 2]
+        if (sizes % 1).any() or not sizes.all():
+            raise ValueError(
+                f"{_place(path, text, at)}: problem {len(problems)} must start with its numbers of "
+                f"orders and resources, not {sizes.tolist()}. {_LAYOUT}"
+            )
+        n, m = map(int, sizes) if len(sizes) == 2 else (0, 0)
+        if (end := at + 3 + n + m * n + m) > len(numbers):
+            raise ValueError(
+                f"{path} ends inside problem {len(problems)} of the {many:g} that it announces. "
+                f"It may be truncated. {_LAYOUT}"
+            )
+        problems.append(np.split(numbers[at + 3 : end], [n, n + m * n]))
+        at = end
+    if at < len(numbers):
+        raise ValueError(
+            f"{_place(path, text, at)}: numbers go on after the {many:g} problems that the file "
+            f"announces. {_LAYOUT}"
+        )
+    return problems
 
 
 def _numbers(path: Path, text: str) -> Floats:

@@ -56,6 +56,7 @@ class OnlineLP(BidPriceProblem):
         replay: Serve the market's rows in their recorded order.
         instance: Which problem of an OR-Library file, counting from 0.
         reveal: Put the `bid` and `bundle` of the order just served in `info`.
+        read: How to read a table, as a dict of `Market.load`'s options.
     """
 
     env_id = "OnlineLP-v0"
@@ -75,15 +76,16 @@ class OnlineLP(BidPriceProblem):
         replay: bool = False,
         instance: int | None = None,
         reveal: bool = False,
+        read: dict[str, Any] | None = None,
     ) -> None:
-        orders = Orders.load(_unpacked(market, instance))
+        orders = Orders.load(_unpacked(market, instance, bool(read)), **read or {})
         revealed = {"bid": None, "bundle": len(orders.resources)}
         super().__init__(orders, horizon, capacity, arrivals, replay, revealed, reveal)
 
 
-def _unpacked(market: Any, instance: int | None) -> Any:
+def _unpacked(market: Any, instance: int | None, as_table: bool) -> Any:
     """Return the chosen problem of an OR-Library file, and any other market as it is."""
-    if isinstance(market, str | os.PathLike) and market not in PRESETS and Path(market).is_file():
+    if not as_table and isinstance(market, str | os.PathLike) and Orders.is_table(market):
         from fisher_gym.problems.online_lp.orlib import is_orlib, orlib_fields
 
         if is_orlib(Path(market)):

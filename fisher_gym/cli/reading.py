@@ -1,0 +1,43 @@
+"""`--read key=value`, which says how to read a table."""
+
+import csv
+from typing import Annotated, Any
+
+from typer import Option
+
+from fisher_gym.core.tables.how import LISTS
+
+Read = Annotated[
+    list[str] | None,
+    Option(
+        "--read",
+        metavar="KEY=VALUE",
+        help="How to read a table: buyer, good, value, budget, goods, ignore, missing, drop_empty, "
+        "encoding, separator, sheet or names. Repeat it for more. For a second table, put "
+        "forecast. or demand. before the key.",
+        rich_help_panel="Market",
+        show_default=False,
+    ),
+]
+_TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+
+
+def reading_options(words: list[str] | None) -> dict[str, Any]:
+    """Return the env keyword `read`. A list is a row of CSV, and a repeated list adds up."""
+    read: dict[str, Any] = {}
+    for word in words or ():
+        name, equals, text = word.partition("=")
+        table, _, key = name.strip().replace("-", "_").rpartition(".")
+        how = read.setdefault(table, {}) if table else read
+        if not equals and key != "drop_empty":
+            raise ValueError(f"--read takes key=value, as in --read ignore=date, not {word!r}.")
+        if key in LISTS:
+            items = next(csv.reader([text.replace("\n", "\\n")], skipinitialspace=True))
+            how[key] = how.get(key, []) + items
+        elif key in how:
+            raise ValueError(f"--read gives {key} twice. Give it one value.")
+        elif key == "drop_empty":
+            how[key] = _TRUTHS.get(text.lower() or "true", text)
+        else:
+            how[key] = "\t" if key == "separator" and text in (r"\t", "tab") else text
+    return read
