@@ -9,6 +9,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
+from fisher_gym.cli.reading import Read, reading_options
 from fisher_gym.core.registry import FISHER, problem_class
 from fisher_gym.core.words import printable
 
@@ -62,9 +63,10 @@ def _env_keywords(
     ties: Annotated[str | None, _market(help="remaining (default), first or random.")] = None,
     env: Annotated[str, _market(help="Another problem's id, such as OnlineLP-v0.")] = FISHER,
     more: Annotated[list[str] | None, _market("--set", help="Any env keyword: key=value.")] = None,
+    read: Read = None,
 ) -> dict[str, Any]:
     from fisher_gym.evaluation.contestants import assignments
-    from fisher_gym.fisher.market import Market
+    from fisher_gym.fisher.market import load_markets
 
     given = {
         "market": ",".join(market) if market else None,
@@ -75,12 +77,16 @@ def _env_keywords(
         "replay": replay or None,
         "forecast": forecast,
         "ties": ties,
+        "read": reading_options(read) or None,
     }
     keywords: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
     if utility is not None or rho is not None:
         if env != FISHER:
             raise ValueError(f"--utility and --rho apply only to {FISHER}.")
-        base = Market.load(keywords.get("market", "default"))
+        base, belief = load_markets(
+            given["market"] or "default", forecast, keywords.pop("read", {})
+        )
+        keywords |= {} if belief is None else {"forecast": belief}
         keywords["market"] = base.replace(utility=utility or base.utility, rho=rho)
     return merged({"env": env, **keywords}, assignments(more or []))
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from fisher_gym.cli.options import merged, numbers
+from fisher_gym.cli.reading import Read, reading_options
 from fisher_gym.core.registry import FISHER, make_problem
 
 if TYPE_CHECKING:
@@ -57,23 +58,25 @@ def solve(
     more: Annotated[
         list[str] | None, typer.Option("--set", help="With --env: any env keyword, as key=value.")
     ] = None,
+    read: Read = None,
 ) -> None:
     """Divide goods fairly among known buyers: prices, who gets what, and checks of fairness."""
     from fisher_gym.fisher.division import divide
     from fisher_gym.fisher.market import Market
 
     totals = None if capacity is None else numbers("--capacity", capacity)
+    how = reading_options(read)
     if env != FISHER:
         if (utility, rho, out) != (None, None, None):
             raise ValueError(f"--utility, --rho and --out apply only to {FISHER}.")
-        given = {"market": file, "capacity": totals, "instance": instance}
+        given = {"market": file, "capacity": totals, "instance": instance, "read": how or None}
         _solve_problem(env, given, more or [], as_json)
         return
     if instance is not None or more:
         raise ValueError("--instance and --set go with --env, as in --env OnlineLP-v0.")
     if out is not None:
         _check_out(out, Path(file), overwrite)
-    market = Market.load(file)
+    market = Market.load(file, **how)
     changes = {
         key: value for key, value in [("utility", utility), ("rho", rho)] if value is not None
     }
@@ -129,7 +132,7 @@ def _check_out(out: Path, source: Path, overwrite: bool) -> None:
 
 def _replaceable(path: Path) -> bool:
     """Return whether a file is empty, or holds an earlier division."""
-    from fisher_gym.fisher.market_table import is_division
+    from fisher_gym.core.tables.headings import is_division
 
     with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
         try:
