@@ -79,14 +79,6 @@ class Market(Instance):
         arrivals = Finite(np.column_stack([w, u]), mixes)
         self._describe(arrivals, given.get("supply"), goods, utility, rho, name)
 
-    @classmethod
-    def _of(cls, fields: dict[str, Any]) -> Self:
-        rows = {key: value for key, value in fields.items() if key != "name"}
-        nested = rows and all(isinstance(row, Mapping) for row in rows.values())
-        if nested and not rows.keys() & {"utilities", "budgets", "supply"}:  # buyers, not keys
-            fields = {"name": fields.get("name"), "utilities": rows}
-        return super()._of(fields)
-
     def _describe(
         self,
         arrivals: Arrivals,
@@ -146,6 +138,10 @@ class Market(Instance):
         utilities = fields.get("utilities")
         if isinstance(utilities, list) and utilities and isinstance(utilities[0], Uniform):
             return cls.from_distributions(**fields)  # a continuous preset
+        rows = {key: value for key, value in fields.items() if key != "name"}
+        nested = rows and all(isinstance(row, Mapping) for row in rows.values())
+        if nested and not rows.keys() & {"utilities", "budgets", "supply"}:  # the keys are buyers
+            fields = {"name": fields.get("name"), "utilities": rows}
         return super()._of(fields)
 
     def _fields(self) -> Fields:

@@ -1,6 +1,7 @@
 """Users' tables, dicts and OR-Library files, and `solve --env`."""
 
 import json
+import re
 
 import gymnasium as gym
 import numpy as np
@@ -113,7 +114,7 @@ def test_a_column_of_order_numbers_is_no_resource(file):
     [
         ("day,demand\nMon,1\nTue,2\nTotal,3\n", "line 4: 'Total' looks like a row of totals"),
         ("day,demand\nMon,1\nTue,\n", "line 3, column 'demand': the value is 0 or empty"),
-        ("day,MW\nMon,1\n", "needs one column named 'demand'.*headings are 'day', 'MW'"),
+        ("day,MW\nMon,1\n", "has no column 'demand'.*headings are 'day', 'MW'"),
         ("demand,Load (MW)\n1,1\n", "second column of demand"),
         *[(f"demand,{name}\n1,1\n", "repeat a row") for name in ("probability", "Count", "weight")],
     ],
@@ -144,6 +145,41 @@ def test_labels_may_carry_units_and_numbers(file):
 def test_one_demand_meets_each_of_the_markets_contexts():
     own, grid = (make_problem(POWER, market="varying-costs", demand=d).market for d in (None, 1.2))
     assert grid.periods.tolist() == [[1.2, context] for context in own.context]
+
+
+def test_a_file_of_one_problem_needs_no_count(file):
+    assert solve(LP, file(ORLIB[ORLIB.index(" 3 2 10") :], "one.txt"), "--json")["value"] == 13
+
+
+def test_the_same_options_serve_every_problem(file):
+    orders = file("ref,offer,wood,floor\n7,10,1,3\n9,4,NA,2\n")
+    read = ["buyer=ref", "value=offer", "ignore=floor", "missing=NA"]
+    words = [word for option in read for word in ("--read", option)]
+    assert solve(LP, orders, "--capacity", "0.5", "--json", *words)["value"] == 9
+    long = file("who,offer,lift\nAnn,small,3\nAnn,large,4\nBo,large,5\n")
+    coupons = make_problem(COUPON, market=long, costs=[1, 3], capacity=1, read={"good": "offer"})
+    assert coupons.market.values.tolist() == [[3, 4], [0, 5]]
+    read = {"value": "ctr", "goods": "money"}
+    arms = make_problem(BANDIT, market=file("ctr,money,x\n0.5,1,7\n"), capacity=1, read=read)
+    assert (arms.market.rewards.tolist(), arms.market.resources) == ([[0.5]], ("money",))
+    read = {"names": ["linear", "quadratic"], "demand": {"value": "MW"}}
+    grid = make_problem(POWER, market=file("1,2\n"), demand=file("h,MW\n0,3\n", "d.csv"), read=read)
+    assert (grid.market.quadratic.tolist(), grid.market.demand.tolist()) == ([[2]], [3])
+    assert make_problem(POWER, **grid.keywords()).keywords() == grid.keywords()
+    with pytest.raises(ValueError, match=r"--read demand\.value=HEADING"):
+        make_problem(POWER, demand=file("h,MW\n0,3\n"))
+
+
+def test_a_forecast_is_read_as_the_market_unless_it_has_options_of_its_own(file):
+    june, may = file("a,b\n7,1\n2,3\n"), file("a,b,age\n1,7,30\n", "may.csv")
+    with pytest.raises(ValueError, match=r"--read forecast\.ignore=age"):
+        make_problem(market=june, forecast=may)
+    read = {"missing": 7, "forecast": {"ignore": "age"}}
+    problem = make_problem(market=june, forecast=may, read=read)
+    assert problem.keywords()["market"]["utilities"] == [[0, 1], [2, 3]]
+    assert problem.keywords()["forecast"]["utilities"] == [[1, 0]]
+    with pytest.raises(ValueError, match="no table, so missing cannot apply"):
+        make_problem(market="default", read={"missing": 7})
 
 
 def test_arms_load_from_a_table(file):
@@ -182,13 +218,14 @@ def test_a_bad_table_gets_the_error_that_a_market_gets(file, env_id, header, row
         make_problem(env_id, market=path)
     with pytest.raises(ValueError, match=r"market\.csv") as fishers:
         make_problem(market=path)
-    assert str(ours.value) == str(fishers.value)
+    assert str(ours.value).splitlines()[0] == str(fishers.value).splitlines()[0]
+    assert re.match("A table of .* needs a column", str(ours.value).splitlines()[-1])
 
 
 @pytest.mark.parametrize(
     ("env_id", "market", "keywords", "message"),
     [
-        (LP, "price,wood\n1,1\n", {}, "needs a column named 'bid'"),
+        (LP, "price,wood\n1,1\n", {}, "needs a column 'bid'"),
         (LP, "bid,wood\n1,-1\n", {}, "line 2, column 'wood': the value is negative"),
         (LP, "bid,wood\n1,1\n", {}, "Pass capacity"),
         (LP, "bid,wood\n1,1\n", {"capacity": 0}, "resource 'wood' is 0"),
@@ -206,8 +243,8 @@ def test_a_bad_table_gets_the_error_that_a_market_gets(file, env_id, header, row
         (LP, "default", {"horizon": 10**9}, "above the limit"),
         (COUPON, "a,b\n1,2\n", {"capacity": 1}, "no costs"),
         (COUPON, "a,b\n1,2\n", {"costs": [1, 0]}, "coupon 'b' is 0"),
-        (COUPON, "a,cost\n1,2\n", {}, "would be read as a coupon"),
-        (POWER, "linear\n1\n", {}, "needs a column named 'quadratic'"),
+        (COUPON, "a,cost\n1,2\n", {}, "not to be coupons: 'cost'"),
+        (POWER, "linear\n1\n", {}, "needs a column 'quadratic'"),
         (POWER, "quadratic,capcity\n1,1\n", {}, "Did you mean 'capacity'"),
         (POWER, "quadratic\n1\n", {}, "no demand"),
         (POWER, "default", {"demand": 4}, "can produce only 3.3"),
@@ -233,8 +270,8 @@ def test_a_bad_table_gets_the_error_that_a_market_gets(file, env_id, header, row
             (BANDIT, f"arm,reward,a\nweb,1,1\n{name},,0.3\n", {}, "line 3.* arm. .*--capacity")
             for name in ("budget", "supply", "Vorrat")
         ],
-        (BANDIT, "arm,reward,a\nweb,1,1\nweb,1,0\n", {}, "the same arm"),
-        (BANDIT, "reward,mean reward,a\n1,1,1\n", {}, "would be read as a resource"),
+        (BANDIT, "arm,reward,a\nweb,1,1\nweb,1,0\n", {}, "arm.*'web'"),
+        (BANDIT, "reward,mean reward,a\n1,1,1\n", {}, "not to be resources: 'mean reward'"),
         (BANDIT, "reward,wood\n2,1\n", {}, "line 2, column 'reward': the value is 2"),
         (BANDIT, "default", {"capacity": 0.5}, "less than the unit"),
         (BANDIT, "default", {"objective": "nash"}, "linear, geometric"),

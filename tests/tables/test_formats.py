@@ -40,7 +40,7 @@ def test_the_sheet_with_numbers_is_read(tmp_path):
 @pytest.mark.parametrize(
     ("sheets", "message"),
     [
-        ({"x": ROWS, "y": ROWS}, "several sheets: 'x', 'y'"),
+        ({"x": ROWS, "y": ROWS}, "(?s)several sheets, 'x', 'y'.*--read sheet=x"),
         ({"x": [*ROWS, [3, 1, "=1+1"]]}, "cell C4: the formula has no saved value"),
         ({"x": [*ROWS, [3, 1, "#DIV/0!"]]}, "row 4, column 'b'.*missing value"),
         ({"x": [["a", "b"], [1.234, "2,5"]]}, "row 2, column 'a'.*ambiguous"),
@@ -84,8 +84,46 @@ def test_frames_give_names_from_a_meaningful_index():
 @pytest.mark.parametrize("dtype", [float, "Int64", object, "string"])
 def test_missing_values_in_frames_are_errors(dtype):
     frame = pd.DataFrame({"a": [1, 2], "b": pd.Series([1, None], dtype=dtype)})
-    with pytest.raises(ValueError, match=r"row 1, column 'b'.*fillna\(0\)"):
+    with pytest.raises(ValueError, match=r"(?s)row 1, column 'b'.*missing=NaN"):
         read_table(frame)
+    assert read_table(frame, missing=np.nan).values.tolist() == [[1, 1], [2, 0]]
+
+
+def test_sheets_merged_cells_and_far_styles(tmp_path):
+    path = workbook(tmp_path / "t.xlsx", x=ROWS, y=[["Bids"], ["a", "b"], [4, 1], [None, 2]])
+    book = openpyxl.load_workbook(path)
+    book["y"].merge_cells("A1:B1")
+    book["y"].merge_cells("A3:A4")
+    book["y"]["XFD1"].number_format = "0.00"
+    book.save(path)
+    for sheet in ("y", 1):
+        assert read_table(path, sheet=sheet).values.tolist() == [[4, 1], [4, 2]]
+
+
+def test_a_zero_that_a_library_saved_for_a_formula_is_refused(tmp_path):
+    draft = workbook(tmp_path / "draft.xlsx", x=[["a", "b"], ["=1+1", 3]])
+    with zipfile.ZipFile(draft) as old, zipfile.ZipFile(tmp_path / "t.xlsx", "w") as new:
+        for name in old.namelist():
+            new.writestr(name, old.read(name).replace(b"<f>1+1</f>", b"<f>1+1</f><v>0</v>"))
+    with pytest.raises(ValueError, match="cell A2: the formula has no saved value"):
+        read_table(tmp_path / "t.xlsx")
+
+
+def test_arrays_archives_folders_and_sparse_frames(tmp_path):
+    values = [[1.5, 0], [0, 4]]
+    frame = pd.DataFrame(values, columns=["a", "b"])
+    np.save(tmp_path / "t.npy", values)
+    frame.to_csv(tmp_path / "t.csv.gz", index=False)
+    frame.assign(name=["x", "y"]).to_parquet(tmp_path / "parts", partition_cols=["name"])
+    sparse = frame.replace(0, np.nan).astype(pd.SparseDtype(float))
+    for source in (*tmp_path.iterdir(), sparse, frame.astype(pd.SparseDtype(float, 0))):
+        assert read_table(source).values.tolist() == values
+
+
+def test_an_array_of_objects_is_not_unpickled(tmp_path):
+    np.save(tmp_path / "t.npy", np.array([[1, {}]], object))
+    with pytest.raises(ValueError, match="another format"):
+        read_table(tmp_path / "t.npy")
 
 
 def test_text_stays_text_in_a_spreadsheet(tmp_path):

@@ -1,5 +1,6 @@
 """A table is read without a word, or gets one question whose advice gives the right market."""
 
+import json
 import logging
 import re
 import shlex
@@ -166,6 +167,7 @@ def test_options_choose_columns_rows_and_codes(file):
     market = Market.load(long, **how, goods=["x", "y"], drop_empty=True)
     assert (market.buyers, market.budgets.tolist()) == (("99", "7"), [99, 8])
     assert (market.goods, market.utilities.tolist()) == (("x", "y"), [[5, 0], [2, 0]])
+    assert market_of(file("x,y\n5,1\n2,4\n"), names=["a", "b"]) == ("a,b", TWO)
     russian = file("имя;чай\nЯ;1\n".encode("cp1251"))
     assert Market.load(russian, encoding="cp1251").goods == ("чай",)
 
@@ -179,7 +181,6 @@ def test_options_choose_columns_rows_and_codes(file):
         ({"budget": "a", "value": "a"}, "one column two roles"),
         ({"encoding": "klingon"}, "cannot be read as 'klingon'"),
         ({"names": ["w", "x", "y", "z"]}, "fewer columns"),
-        ({"names": ["id", "x", "y"]}, "line 1.*header"),
         ({"drop_empty": "no"}, "True or False"),
     ],
 )
@@ -200,3 +201,32 @@ def test_one_line_says_how_the_table_was_read(file, caplog):
         f"Read {path}: 3 arrivals of 2 buyers, 2 goods ('a\\x1b', 'b'), budget from 'budget'. "
         "Left out 'note'; 1 empty buyer."
     ]
+
+
+def test_a_budget_may_stand_on_one_of_a_buyers_rows(file):
+    text = "buyer,good,value,budget\nA,x,5,\nA,y,1,50\nB,x,2,80\nB,y,4,\n"
+    for source in (file(text), pd.read_csv(file(text))):
+        assert Market.load(source).budgets.tolist() == [50, 80]
+
+
+@pytest.mark.parametrize("wrapped", [True, False])
+def test_a_dict_of_dicts_is_a_market(file, wrapped):
+    values = {"A": {"tea": 5, "jam": 1}, "B": {"jam": 4}}
+    stored = {"utilities": values, "budgets": {"B": 3, "A": 1}} if wrapped else values
+    market = Market.load(file(json.dumps(stored), "m.json"))
+    assert (market.buyers, market.goods) == (("A", "B"), ("tea", "jam"))
+    assert market.utilities.tolist() == [[5, 1], [0, 4]]
+    assert market.budgets.tolist() == [1, 3 if wrapped else 1]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# ballots\n2: {1,2},{3}\n1: {3}\n",
+        "# ballots\n2: 1,2,3\n1: 3,2,1\n",
+        "A, B\n\n2 3\n1 4 6\n",
+    ],
+)
+def test_other_formats_are_named_as_such(file, text):
+    with pytest.raises(ValueError, match=r"not in a format that fisher-gym reads.*Parquet"):
+        Market.load(file(text, "t.txt"))

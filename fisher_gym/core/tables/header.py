@@ -36,11 +36,9 @@ def below_header(grid: Cells, how: How, widths: Ints | None = None) -> Cells:
         header, start = head[top], top + 1 + _subheadings(head[top + 1 :])
         how.left_out += [f"{grid.unit} {line}" for line in grid.lines[rows[top + 1 : start]]]
     else:
-        header, start, heading = tuple(how.names), top, "names"
-        if not any(map(is_number, head[top])):
-            raise ValueError(
-                f"{grid.place(rows[top])} is a header, but names is for a file with none."
-            )
+        headed = not any(map(_DATUM.fullmatch, head[top]))  # then the names replace the header
+        header, start, heading = tuple(how.names), top + int(headed), "names"
+        how.left_out += [f"{grid.unit} {line}" for line in grid.lines[rows[top:start]]]
     if len(header) > len(columns) - margin:
         raise ValueError(f"{grid.source} has fewer columns than the {len(header)} names.")
     if start == len(rows):

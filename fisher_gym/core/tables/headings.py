@@ -35,7 +35,7 @@ WEIGHTS = {"counts": "counts?", "probabilities": "probability|probabilities|prob
 # These describe a row and are no amounts...
 RECORD = (
     r"(.* )?(time ?stamp|datetime|year|zip|(zip|post|postal) ?code|latitude|longitude|gender|sex)"
-    rf"|.+ date|.+ed at|e?mail|comments?|notes|remarks?|{TOTAL}"
+    rf"|.+ date|.+ed at|e?mail|{TOTAL}"
 )
 # ...and these may be resources, but are no goods.
 TRAIT = r"(.* )?(age|education|size|duration|time|progress|status|finished|rated)|(n|number of) .+"

@@ -103,7 +103,7 @@ def _verdict(b: Column, g: Column, rest: list[Column], told: bool, headless: boo
     by_chance = _ties(i) * _ties(j) / _ties(np.zeros_like(i))
     unique = g.repeats and _ties(i.astype(int) * len(goods) + j) <= by_chance / 10
     full_grid = len(i) == len(buyers) * len(goods) and len(rest) == 1
-    if unique and (by_chance >= 5 or full_grid or (len(rest) < 3 and (named or headless))):
+    if unique and (by_chance >= 5 or full_grid or (len(rest) == 1 and (named or headless))):
         return accepted if _is_label(g) or (_is_label(b) and named) else "likely"
     if _is_label(b) and named and len(rest) < 3:
         return "likely"

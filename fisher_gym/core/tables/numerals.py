@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import NoReturn
 
 import numpy as np
@@ -30,16 +30,20 @@ def is_number(text: str) -> bool:
     return re.fullmatch("|".join(_NUMBER.values()), text, re.IGNORECASE) is not None
 
 
-def parse_numbers(cells: Cells, columns: Sequence[Column], how: How) -> Floats:
+def parse_numbers(
+    cells: Cells, columns: Sequence[Column], how: How, optional: Container[Column]
+) -> Floats:
     """Return columns as a C-ordered matrix of finite numbers. Empty or `missing` text is 0."""
     mark = _decimal_mark(cells, [column for column in columns if column.is_text])
     values = np.empty((len(cells.lines), len(columns)))
     for k, column in enumerate(columns):
         numbers = np.asarray(_parsed(cells, column, mark) if column.is_text else column.cells)
         if len(gaps := np.flatnonzero(~np.isfinite(numbers))):
-            texts = pc.fill_null(pc.cast(column.cells.take(gaps), pa.string()), "NaN")
+            texts = pc.fill_null(
+                pc.cast(column.cells.take(gaps), pa.string()), "" if column in optional else "NaN"
+            )
             for text in pc.unique(texts).to_pylist():
-                if folded(text) not in map(folded, how.missing or ()):
+                if text and folded(text) not in map(folded, how.missing or ()):
                     _ask_or_refuse(cells, gaps[pc.equal(texts, text).to_numpy()], column, text, how)
         values[:, k] = numbers
         values[gaps, k] = 0

@@ -96,7 +96,8 @@ def _numbers(
         raise ValueError(f"{cells.source} has no column of numbers. {cells.headings}")
     amounts = np.array([roles.get(column) in (None, layout.value) for column in columns])
     told = how.missing is not None
-    values = parse_numbers(cells, columns, how)
+    # In a long table, a buyer's budget may stand on just one of their rows.
+    values = parse_numbers(cells, columns, how, optional=roles if how.good else ())
     if layout.others == "values" and not told:
         ask_about_codes(values[:SAMPLE, amounts], how)
     clear_codes(values, amounts, how)

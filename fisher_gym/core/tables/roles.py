@@ -15,13 +15,14 @@ from fisher_gym.core.tables.table import Layout
 def without_ignored(cells: Cells, how: How) -> Cells:
     """Leave out the columns and the named rows in `ignore`, and ask about rows of totals."""
     labels = [c for c in cells.columns if c.is_text and (c is cells.columns[0] or c.is_id)]
+    totals = []
     for column in labels:
         names = pa.array(column.labels[0], pa.string())
-        for name in names.filter(matches(names, f"({TOTAL}|mean|average):?")).to_pylist():
-            if folded(name) not in map(folded, how.ignore or ()):
-                place = cells.place(column.cells.index(name).as_py())
-                how.ask(f"{place}: {quoted(name)} looks like a row of totals.", ignore=[name])
-    if rows := [name for name in how.ignore or () if not cells.find(name)]:
+        totals += names.filter(matches(names, f"({TOTAL}|mean|average):?")).to_pylist()
+    if new := [name for name in totals if folded(name) not in map(folded, how.ignore or ())]:
+        place = cells.place(int(rows_named(cells, labels, new).argmax()))
+        how.ask(f"{place}: {listed(new)} looks like a row of totals.", ignore=new)
+    if rows := totals + [n for n in how.ignore or () if not cells.find(n) and n not in totals]:
         cells = cells.rows(~rows_named(cells, labels, rows))
         how.left_out.append(f"the rows named {listed(rows)}")
     ignored = [cells.find(name) for name in how.ignore or ()]

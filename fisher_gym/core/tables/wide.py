@@ -55,7 +55,8 @@ def _labels(cells: Cells, noun: str) -> list[Column]:
         headed = c.is_id or c.headed(noun + headings.SUFFIX)
         headed = headed or (c.headed(headings.NAMES) and (c is first or c.is_words))
         leading = leading and (headed or c.is_words)
-        if headed or leading:
+        blank = c.headed("comments?|notes?|remarks?") and not c.filled.any()
+        if headed or leading or blank:
             found.append(c)
     return found
 
@@ -114,10 +115,12 @@ def _off_scale(goods: list[Column], free: list[Column]) -> list[Column]:
     own = [column for column in free[: max(ids, default=0)] if column in goods]
     top = max(column.largest for column in goods if column not in own)
     found = [c for c in own if c.smallest >= c.largest or c.largest > 4 * top]
-    points = [c.largest for c in goods if c.is_whole and 0 < c.largest <= 10]  # as in 1 to 5 stars
-    if len(points) >= max(2, len(goods) / 2):
-        above = [c for c in goods if c.is_whole and 10 < c.smallest <= c.largest]
-        found += [column for column in above if column.largest > 4 * max(points)]
+    # Or the answers are a block of points, as in 1 to 5 stars, and its own columns are far above.
+    points = [k for k, c in enumerate(goods) if c.is_whole and c.largest <= 10]
+    if len(points) >= max(2, len(goods) / 2) and (np.diff(points) == 1).all():
+        top = max(goods[k].largest for k in points)
+        above = [c for c in goods if c.is_whole and c.smallest > 10 and c.largest > 4 * top]
+        found += above if len(points) + len(above) == len(goods) else []
     return found
 
 
