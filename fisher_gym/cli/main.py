@@ -9,6 +9,7 @@ import typer
 
 from fisher_gym import __version__
 from fisher_gym.cli.compare import compare
+from fisher_gym.cli.reading import EachReadingOnce
 from fisher_gym.cli.scale import scale
 from fisher_gym.cli.solve import solve
 from fisher_gym.cli.suite import suite
@@ -45,7 +46,9 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     log = logging.getLogger("fisher_gym")
     log.setLevel(logging.INFO)
-    log.addHandler(logging.StreamHandler())
+    handler = logging.StreamHandler()
+    handler.addFilter(EachReadingOnce())
+    log.addHandler(handler)
     try:
         app()
     except (ValueError, OSError, RuntimeError, ModuleNotFoundError, MemoryError) as error:

@@ -1,6 +1,7 @@
 """`--read key=value`, which says how to read a table."""
 
 import csv
+import logging
 from typing import Annotated, Any
 
 from typer import Option
@@ -20,6 +21,19 @@ Read = Annotated[
     ),
 ]
 _TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+
+
+class EachReadingOnce(logging.Filter):
+    """Says once how a table was read, though a command such as `scale` loads it several times."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._said: set[str] = set()
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        again = record.name.startswith("fisher_gym.core.tables") and record.msg in self._said
+        self._said.add(record.msg)
+        return not again
 
 
 def reading_options(words: list[str] | None) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 import importlib.metadata
 import json
+import logging
 import sys
 
 import pytest
@@ -11,6 +12,7 @@ from fisher_gym.cli.main import main
 @pytest.fixture
 def run(monkeypatch, capsys):
     def run(line):
+        monkeypatch.setattr(logging.getLogger("fisher_gym"), "handlers", [])  # main adds one
         monkeypatch.setattr(sys, "argv", ["fisher-gym", *line.split()])
         with pytest.raises(SystemExit) as exit:
             main()
@@ -31,6 +33,22 @@ def test_json_is_alone_on_standard_output_and_equals_the_python_result(run):
         for score in ("return", "regret", "violation", "shortfall"):
             expected = table.loc[row["policy"], [score, f"{score}_low", f"{score}_high"]]
             assert [row[score], *row[f"{score}_ci"]] == expected.tolist()
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "solve",
+        "compare --policy static --buyers 5 --episodes 2 --utility linear --market",
+        "scale --policy static --buyers 4,8,16 --episodes 2 --market",
+    ],
+)
+def test_a_command_says_once_how_it_read_the_table(run, tmp_path, command):
+    (tmp_path / "t.csv").write_text("name,age,tea,jam\nAnn,30,3,NA\nBo,41,1,4\n")
+    code, output = run(f"{command} {tmp_path}/t.csv --read ignore=age --read missing=NA --json")
+    assert code == 0
+    assert json.loads(output.out)
+    assert output.err.count("2 buyers, 2 goods ('tea', 'jam'). Left out 'age'.\n") == 1
 
 
 def test_the_version_is_the_installed_one(run):

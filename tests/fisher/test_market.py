@@ -173,11 +173,10 @@ def test_ids_after_pandas_index_are_not_goods(tmp_path):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("Matrikel,a,b\n20231,1,2\n20477,3,1\n21003,2,2", "may be an id"),
-        ("a,b,budget_usd\n1,2,3\n2,2,9", "Head it 'budget'"),
-        ("a,b,Points\n1,2,3\n2,2,4\n5,1,6\n1,1,2\n4,4,8", "looks like totals"),
-        ("name,a,b\nAnn,1,2\nStock,40,50", "would be read as a buyer"),
-        ("buyer,item,value\nAnn,1,2\nBo,2,5", "long table needs"),
+        ("Matrikel,a,b\n20231,1,2\n20477,3,1\n21003,2,2", "not to be goods: 'Matrikel'"),
+        ("a,b,budget_usd\n1,2,3\n2,2,9", "--read budget=budget_usd"),
+        ("a,b,Points\n1,2,3\n2,2,4\n5,1,6\n1,1,2\n4,4,8", "not to be goods: 'Points'"),
+        ("name,a,b\nAnn,1,2\nStock,40,50", "would be read as one more buyer"),
         ("a,b\n3 kg,1\n4 kg,2", "'3 kg'"),
         ("a,b\nTRUE,1\nFALSE,2", "'TRUE'"),
     ],

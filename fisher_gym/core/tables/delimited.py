@@ -7,6 +7,7 @@ import itertools
 import re
 from array import array
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -38,8 +39,8 @@ def read_delimited(path: Path, how: How) -> Cells:
         how.separator, text = how.separator or hint[1], text[hint.end() - 1 :]
     separator = how.separator or _separator(path, text, how)
     if len(separator.encode()) > 1:  # a regular expression, as in pandas
-        lines = (re.split(separator, line.strip(" ")) for line in text.split("\n"))
-        separator, text = "\x1f", "\n".join(map("\x1f".join, lines))
+        rows = (re.split(separator, line.strip(" ")) for line in text.split("\n"))
+        separator, text = "\x1f", "\n".join(map("\x1f".join, rows))
     data = text.encode()
     del text
     lines, widths, arrays = _regular(path, data, separator) or _irregular(path, data, separator)
@@ -75,7 +76,7 @@ def _separator(path: Path, text: str, how: How) -> str:
     return best
 
 
-def _regular(path: Path, data: bytes, separator: str) -> tuple[Ints, Ints, list] | None:
+def _regular(path: Path, data: bytes, separator: str) -> tuple[Any, Any, list] | None:
     """Parse at speed a file in which each line is a full row, and quotes enclose whole cells."""
     width = re.sub(b'".*?"', b"", io.BytesIO(data).readline()).count(separator.encode()) + 1
     mark = f"\\x{ord(separator):02x}"

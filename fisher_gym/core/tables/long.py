@@ -102,12 +102,13 @@ def _verdict(b: Column, g: Column, rest: list[Column], told: bool, headless: boo
     # In a wide table, two rows agree in both columns about as often as chance would have it.
     by_chance = _ties(i) * _ties(j) / _ties(np.zeros_like(i))
     unique = g.repeats and _ties(i.astype(int) * len(goods) + j) <= by_chance / 10
-    full_grid = len(i) == len(buyers) * len(goods) and len(rest) == 1
-    if unique and (by_chance >= 5 or full_grid or (len(rest) == 1 and (named or headless))):
+    grouped = (i[1:] >= i[:-1]).all() or _is_label(b) or _is_label(g)
+    hinted = len(i) == len(buyers) * len(goods) or headless or (named and grouped)
+    if unique and (by_chance >= 5 or (hinted and len(rest) == 1)):
         return accepted if _is_label(g) or (_is_label(b) and named) else "likely"
     if _is_label(b) and named and len(rest) < 3:
         return "likely"
-    return "possible" if unique and (_is_label(b) or _is_label(g)) and len(rest) < 3 else ""
+    return "possible" if unique and len(rest) < 3 and (_is_label(b) or _is_label(g)) else ""
 
 
 def _ties(codes: Ints) -> float:

@@ -122,7 +122,7 @@ def _check_last_row(table: Table) -> None:
 
 def _without_empty(table: Table, how: How, layout: Layout) -> Table:
     amounts = [role in (None, layout.value) for role in table.roles]
-    wanting = table.values.any(axis=1, where=amounts)
+    wanting = np.asarray(table.values.any(axis=1, where=amounts))
     if wanting.all() or not any(amounts) or not (how.drop_empty or "budget" in layout.roles):
         return table
     if not wanting.any():

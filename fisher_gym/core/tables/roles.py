@@ -31,7 +31,8 @@ def without_ignored(cells: Cells, how: How) -> Cells:
 
 def rows_named(cells: Cells, columns: list[Column], names: list[str]) -> Bools:
     """Tell which rows have one of `names` in one of `columns`. Each name must be in some row."""
-    wanted, rows, seen = set(map(folded, names)), np.zeros(len(cells.lines), bool), set()
+    wanted, rows = set(map(folded, names)), np.zeros(len(cells.lines), bool)
+    seen: set[str] = set()
     for column in columns:
         labels, index = column.labels
         rows |= np.array([folded(label) in wanted for label in labels])[index]

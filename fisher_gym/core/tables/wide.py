@@ -29,7 +29,8 @@ def names_and_goods(
             )
         if names.headed(headings.GROUP) and not _numbers_rows(names, goods):
             rival += f" If {quoted(names.name)} {as_buyer} instead."
-            names, goods = None, [names, *goods]
+            goods.insert(0, names)
+            names = None
     doubtful = _doubtful(goods, free, layout)
     texts = [c for c in free if c.is_words and c is not names and not c.is_id]
     # Words that begin with a number, such as `3 stars`, may be values all the same.
@@ -84,8 +85,8 @@ def _numbers_rows(column: Column, goods: list[Column]) -> bool:
         return True
     counting = (np.diff(np.sort(x)) == 1).all() and (x.min() <= 1 or len(x) > 3)
     rising = len(x) > 5 and (np.diff(x) > 0).all()
-    codes = x.min() > max([99, *(good.largest for good in goods)])
-    return column.is_whole and (counting or rising or codes)
+    codes = x.min() > 2 * max((good.largest for good in goods), default=0)
+    return column.is_whole and bool(counting or rising or codes)
 
 
 def _doubtful(goods: list[Column], free: list[Column], layout: Layout) -> list[Column]:
@@ -126,5 +127,5 @@ def _off_scale(goods: list[Column], free: list[Column]) -> list[Column]:
 
 def _remarks(column: Column) -> bool:
     """Tell whether a column is remarks or names, a few of which happen to be numbers."""
-    words = column.head.filter(~matches(column.head, DATUM)).unique()
+    words = column.head.filter(~matches(column.head, f"{DATUM}|true|false")).unique()
     return len(words) > max(np.isfinite(column.sample).sum(), 1)
