@@ -166,7 +166,9 @@ def test_a_frame_of_utilities_is_read_as_a_table(make):
 
 
 def test_ids_after_pandas_index_are_not_goods(tmp_path):
-    pd.concat([pd.Series([11, 15, 12], name="student"), FRAME], axis=1).to_csv(tmp_path / "a.csv")
+    pd.concat([pd.Series([111, 115, 112], name="student"), FRAME], axis=1).to_csv(
+        tmp_path / "a.csv"
+    )
     assert Market.load(tmp_path / "a.csv").goods == ("tea", "cake")
 
 

@@ -52,7 +52,10 @@ def find_long(cells: Cells, free: list[Column], how: How) -> str:
     numbers = [c for c in plain if not _is_label(c) and c.smallest < 1e8]  # or else times
     for b, g in itertools.product(_likeliest(buyer, keys, BUYER), _likeliest(good, keys, GOOD)):
         rest = [c for c in ([value] if value and how.value else numbers) if c not in (b, g)]
-        if b is g or not rest or (g.headed(BUYER) and not good):
+        backwards = cells.columns.index(b) > cells.columns.index(g) and not (
+            _is_label(b) or _is_label(g) or told
+        )
+        if b is g or backwards or not rest or (g.headed(BUYER) and not good):
             continue
         rest.sort(key=lambda column: not column.headed(VALUE))
         found = {"buyer": b.name, "good": g.name, "value": rest[0].name}

@@ -85,7 +85,8 @@ def _numbers_rows(column: Column, goods: list[Column]) -> bool:
         return True
     counting = (np.diff(np.sort(x)) == 1).all() and (x.min() <= 1 or len(x) > 3)
     rising = len(x) > 5 and (np.diff(x) > 0).all()
-    codes = x.min() > 2 * max((good.largest for good in goods), default=0)
+    top = max((good.largest for good in goods), default=0)
+    codes = x.min() > min(5 * top, max(top, 99))
     return column.is_whole and bool(counting or rising or codes)
 
 
