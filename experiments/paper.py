@@ -6,15 +6,15 @@ import typer
 from matplotlib.figure import Figure
 
 from fisher_gym import compare, scale
-from fisher_gym.core import drawing
 from fisher_gym.core.registry import make_problem
+from fisher_gym.core.rendering import styles
 from fisher_gym.evaluation.contestants import make_policy
 from fisher_gym.evaluation.display import plus_minus
 from fisher_gym.evaluation.rollout import Episodes, play
 
 ALGORITHM_2 = "dual-gradient:floor=false"
 COLOURS = dict(
-    zip(["static", "adaptive", ALGORITHM_2, "dynamic-saa"], drawing.COLOURS, strict=False)
+    zip(["static", "adaptive", ALGORITHM_2, "dynamic-saa"], styles.COLOURS, strict=False)
 )
 
 
@@ -49,7 +49,7 @@ def lowest_price(market, n, episodes):
 
 def draw(panels, path):
     """Draw each panel's score against the number of buyers, with its 95% band."""
-    with drawing.style([]):
+    with styles.style([]):
         figure = Figure(figsize=(9, 5.4))
         for axes, (growth, score, log) in zip(figure.subplots(2, 3).flat, panels, strict=True):
             for label in growth.longest.scores:
@@ -66,7 +66,7 @@ def draw(panels, path):
             axes.set(xscale="log", yscale="log" if log else "linear")
             axes.set_xticks(list(growth.comparisons), map("{:,}".format, growth.comparisons))
             axes.minorticks_off()
-            drawing.plain_ticks(axes.yaxis)
+            styles.plain_ticks(axes.yaxis)
             axes.legend(fontsize="small")
         figure.savefig(path, dpi=100)
 

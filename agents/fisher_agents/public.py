@@ -65,16 +65,11 @@ class PublicProblem(Problem):
         else:
             self.action_space = box(*constants["action_box"])
 
-    @property
-    def expected_prices(self) -> Floats:
-        """The reference prices. The scaling needs the true ones only for rewards."""
-        return self.constants.r
-
     def setting(self, knows: Knows) -> Setting:
         return copy.deepcopy(self.constants)
 
     def scaling(self) -> Scaling:
-        return self._scaling(self if self.env_id == "FisherMarket-v0" else self.constants)
+        return self._scaling(self.constants)
 
     def _needs_market(self, *args: Any, **keywords: Any) -> NoReturn:
         raise ValueError("A saved agent does not hold its market. Use load(folder, env).")

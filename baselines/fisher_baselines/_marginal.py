@@ -38,26 +38,48 @@ class Demand(NamedTuple):
     soft: bool
 
 
+class Box(NamedTuple):
+    """Each good's lowest price and its `λ`, and their logs."""
+
+    least: Floats
+    most: Floats
+    log_least: Floats
+    log_most: Floats
+
+
 @kernel
 def _spending(demand: Demand, y: Floats, levels: Floats, squares: Floats) -> None:
     """Sum money times share by good and budget, and money times squared share by good."""
     appeal, groups = demand.appeal, demand.groups
-    pull = demand.beta * (demand.anchor - y)
-    pull = np.exp(np.maximum(pull - pull.max(), UNDERFLOW))
-    inverse = np.zeros(appeal.shape[1])
+    pull, inverse, strongest = np.empty(len(y)), np.zeros(appeal.shape[1]), -math.inf
+    for j in range(len(y)):
+        pull[j] = demand.beta * (demand.anchor[j] - y[j])
+        strongest = max(strongest, pull[j])
     for j in range(len(y)):  # not BLAS, whose sums depend on its number of threads
+        pull[j] = math.exp(max(pull[j] - strongest, UNDERFLOW))
         for k in range(len(inverse)):
             inverse[k] += pull[j] * appeal[j, k]
-    inverse = 1 / inverse
-    levels[:] = 0.0
+    for k in range(len(inverse)):
+        inverse[k] = 1 / inverse[k]
     for j in range(len(y)):
         squares[j] = 0.0
+        for level in range(levels.shape[1]):
+            levels[j, level] = 0.0
         for g in range(len(groups) - 1):
             a, b = groups[g], groups[g + 1]
             spent, square = _moments(pull[j], appeal[j, a:b], inverse[a:b], demand.money[a:b])
             squares[j] += square
             for level in range(levels.shape[1]):
                 levels[j, level] += spent * demand.odds[g, level]
+
+
+@lean_kernel
+def _sum(terms: Floats) -> float:
+    """`terms.sum()`, which takes Numba half a second to compile."""
+    total = 0.0
+    for term in terms.flat:
+        total += term
+    return total
 
 
 @lean_kernel
@@ -87,24 +109,28 @@ def _worth(future: float, most: float, w: Floats, part: float, weights: Floats) 
 
 @kernel
 def settle(
-    demand: Demand, later: float, stock: Floats, ys: Floats, box: Floats, guard: float, tol: float
+    demand: Demand, later: float, stock: Floats, ys: Floats, box: Box, guard: float, tol: float
 ) -> None:
     """Move each row of log prices `ys` to the solution, with `later` buyers after this one.
 
     Newton's method, with a Jacobian that is exact along the overall price level and diagonal
-    across it, so that a step costs only types times goods. `box` holds the least price and `λ`.
+    across it, so that a step costs only types times goods.
     """
     m, w, beta = stock.shape[1], demand.budgets, max(demand.beta, 0.0)
     levels, squares = np.empty((m, len(w))), np.empty(m)
     worth, own, gap, floor = np.empty(m), np.empty(m), np.empty(m), np.empty(m)
-    least, most, reach = np.log(box[0]), np.log(box[1]), 2 / max(beta, 1.0)
+    reach = 2 / max(beta, 1.0)
     for row in range(len(stock)):
         c, y = stock[row], ys[row]
         for _ in range(_STEPS):
             _spending(demand, y, levels, squares)
-            total = levels.sum()
+            total, pressure = _sum(levels), 0.0
             for j in range(m):
-                spent, size, cost = levels[j].sum() + _TINY, math.exp(y[j]) * c[j], box[1, j] * c[j]
+                spent, size, cost = (
+                    _sum(levels[j]) + _TINY,
+                    math.exp(y[j]) * c[j],
+                    box.most[j] * c[j],
+                )
                 share, future = spent / total, later * spent
                 # The part of a budget that one buyer of the good spends on it.
                 part = max(1 - demand.spread * (1 - squares[j] / spent), share)
@@ -113,16 +139,17 @@ def settle(
                 e = (share + (part - share) * own[j]) / part
                 lone = max(_worth(future, cost, w, part, levels[j]) - future, 0.0)
                 worth[j] = future + guard * (e if demand.soft else e * e) * lone
-                floor[j] = least[j]
+                floor[j] = box.log_least[j]
                 if demand.soft and worth[j] < part * w[-1]:
                     bound = _worth(0.0, cost, w, part, levels[j]) / c[j]
-                    floor[j] = math.log(max(bound, box[0, j]))
-                gap[j] = min(max(math.log(worth[j] / c[j]), floor[j]), most[j]) - y[j]
-            level, moved = (worth * gap).sum() / (worth.sum() + _TINY), 0.0
+                    floor[j] = math.log(max(bound, box.least[j]))
+                gap[j] = min(max(math.log(worth[j] / c[j]), floor[j]), box.log_most[j]) - y[j]
+                pressure += worth[j] * gap[j]
+            level, moved = pressure / (_sum(worth) + _TINY), 0.0
             for j in range(m):
                 # Neighbours move at the same time, so a good that has substitutes goes half way.
                 tilt = min(max((gap[j] - level) * own[j] / (2 - own[j]), -reach), reach)
-                new = min(max(y[j] + level + tilt, floor[j]), most[j])
+                new = min(max(y[j] + level + tilt, floor[j]), box.log_most[j])
                 y[j], moved = new, max(moved, abs(new - y[j]))
             if moved < tol:
                 break

@@ -1,7 +1,5 @@
 """What the Fisher-market policies share."""
 
-import math
-
 import numpy as np
 
 from fisher_gym.core.arrays import Floats
@@ -23,7 +21,7 @@ def static_prices(s: FisherSetting) -> Floats:
     """Return the prices of `CE(d)`, and `r` for a good that is unwanted at its lowest price."""
     # An error in these prices oversells in proportion to n, so the sample is a large one.
     types = s.types(large_sample(s.m))
-    prices = equilibrium_prices(types.utilities, types.weights, s.d, s.rules.rho)
+    prices = equilibrium_prices(types.utilities, types.weights, s.d, s.utility_function)
     # If the forecast is right, such a good's price hardly matters. If not, it must not be free.
     # A complement is different: every buyer pays for it, even if some is left over.
     wanted = types.utilities.any(axis=0) if s.rules.rho < 0 else prices > s.low
@@ -33,12 +31,12 @@ def static_prices(s: FisherSetting) -> Floats:
 def ce_tracker(s: FisherSetting) -> Tracker:
     """Return what follows the prices of `CE(d_t)` as `d_t` moves."""
     types = s.types()
-    return Tracker(types.utilities, types.weights, s.d, s.rules.rho)
+    return Tracker(types.utilities, types.weights, s.d, s.utility_function)
 
 
 def safeguard(s: FisherSetting) -> Floats:
     """Return the floor `r·min(1, √(m/n))`, without which one buyer can take all of a good."""
-    return np.maximum(s.r * min(1, math.sqrt(s.m / s.n)), s.low)
+    return np.maximum(s.r * np.minimum(1, np.sqrt(s.m / s.n)), s.low)
 
 
 def positive(name: str, value: float) -> float:

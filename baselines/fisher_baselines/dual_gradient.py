@@ -1,6 +1,5 @@
 """Algorithm 2 of Jalota and Ye: dual gradient descent on revealed preferences."""
 
-import math
 from typing import Any, ClassVar
 
 import numpy as np
@@ -31,10 +30,10 @@ class DualGradient(FisherPolicy):
         s = self.setting
         self.low = safeguard(s) if flag("floor", floor) else s.low
         self.p_1 = np.clip(positive("initial", initial) * s.r, self.low, s.high)
-        self.gamma = positive("step", step) * s.r / (s.d * math.sqrt(s.m * s.n))
+        self.gamma = positive("step", step) * s.r / (s.d * np.sqrt(s.m * s.n))
 
     def start(self, episodes: int) -> None:
-        self.p = np.tile(self.p_1, (episodes, 1))
+        self.p = self.p_1 * np.ones((episodes, 1))
 
     def price(self, observation: Floats, info: Info) -> Floats:
         if info:

@@ -9,7 +9,6 @@ from fisher_gym.core.arrays import Floats
 from fisher_gym.core.limits import number
 from fisher_gym.core.problem import Info
 from fisher_gym.fisher.equilibrium import Sample
-from fisher_gym.fisher.utility import LINEAR
 
 
 class DynamicSAA(FisherPolicy):
@@ -35,7 +34,7 @@ class DynamicSAA(FisherPolicy):
 
     def start(self, episodes: int) -> None:
         s = self.setting
-        self.buyers = Sample(episodes, s.n, s.m, s.rules.rho)
+        self.buyers = Sample(episodes, s.n, s.m, s.utility_function)
         self.p, self.t, self.due = np.tile(s.r, (episodes, 1)), 0, 1.0
 
     def price(self, observation: Floats, info: Info) -> Floats:
@@ -55,4 +54,4 @@ class DynamicSAA(FisherPolicy):
     @property
     def floats_per_decision(self) -> int:
         # Solves are rare, so together they cost a few passes over each buyer.
-        return self.setting.m * (6 if self.setting.rules.rho == LINEAR else 100)
+        return self.setting.m * (6 if self.setting.utility_function.linear else 100)

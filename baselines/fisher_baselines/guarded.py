@@ -28,7 +28,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from fisher_baselines._marginal import UNDERFLOW, Demand, settle
+from fisher_baselines._marginal import UNDERFLOW, Box, Demand, settle
 from fisher_baselines._summary import MOST_TYPES, budget_levels, sampled_budgets, summary
 from fisher_baselines.base import FisherPolicy, positive
 from fisher_baselines.reserve import Reserve, closed
@@ -37,7 +37,7 @@ from fisher_gym.core.problem import Info
 from fisher_gym.fisher.arrivals import Finite, Types
 from fisher_gym.fisher.equilibrium import equilibrium_prices
 from fisher_gym.fisher.setting import FisherSetting
-from fisher_gym.fisher.utility import LEONTIEF
+from fisher_gym.fisher.utility import Utility
 
 
 class GuardedPricing(FisherPolicy):
@@ -64,11 +64,11 @@ class GuardedPricing(FisherPolicy):
         self.groups, self.odds, self.budgets = _budget_laws(s, types)
         by_group = np.add.reduceat(self.money, self.groups[:-1])
         self.lump = by_group @ self.odds @ self.budgets / by_group.sum() ** 2  # E*[w]/E[w]
-        prices = equilibrium_prices(types.utilities, self.money, s.d, s.rules.rho)
+        prices = equilibrium_prices(types.utilities, self.money, s.d, s.utility_function)
         self.reserve = Reserve(s, prices)
-        self.box = np.stack([s.low, s.cap])
-        self.anchor = np.log(np.clip(prices, *self.box))
-        self.appeal = _log_appeal(types.utilities, self.anchor, s.rules.rho)
+        self.box = Box(s.low, s.cap, np.log(s.low), np.log(s.cap))
+        self.anchor = np.log(np.clip(prices, s.low, s.cap))
+        self.appeal = _log_appeal(types.utilities, self.anchor, s.utility_function)
         if len(self.money) > MOST_TYPES:
             scale = self._sensitivity(self._noise(s.n)) if s.rules.rho > 0 else 1.0
             logits, self.money, self.groups = summary(scale * self.appeal, self.money, self.groups)
@@ -79,8 +79,8 @@ class GuardedPricing(FisherPolicy):
 
     def price(self, observation: Floats, info: Info) -> Floats:
         s = self.setting
-        stock = np.maximum(observation[:, :-1], s.d / 1000)
-        buyers_left = np.maximum(s.buyers_left(observation)[:, 0], 1)
+        stock = np.maximum(s.stock(observation), s.d / 1000)
+        buyers_left = np.maximum(s.buyers_left(observation).ravel(), 1)
         for left in set(buyers_left.tolist()):
             rows = buyers_left == left
             noise = self._noise(left)
@@ -104,7 +104,7 @@ class GuardedPricing(FisherPolicy):
             beta = self._sensitivity(noise)
             logits, spread = beta * self.appeal, beta * (1 / rho - 1)
         else:
-            beta = -1.0 if rho == LEONTIEF else rho / (1 - rho)
+            beta = 1 / (1 - rho) - 1
             logits, spread = self.appeal, 1.0
         appeal = np.exp(logits, np.zeros(logits.shape), where=logits > UNDERFLOW)
         laws, soft = (self.groups, self.odds, self.budgets), not self.setting.rules.hard
@@ -126,11 +126,8 @@ def _budget_laws(s: FisherSetting, types: Types) -> tuple[Ints, Floats, Floats]:
     return np.array([0, len(types.budgets)]), money[None] / money.sum(), budgets
 
 
-def _log_appeal(u: Floats, log_p: Floats, rho: float) -> Floats:
+def _log_appeal(u: Floats, log_p: Floats, utility: Utility) -> Floats:
     """Return log spending shares by good and type, up to a shift, and over `β` where `ρ > 0`."""
     log_u = np.log(u, np.full(u.shape, -np.inf), where=u > 0)
-    if rho > 0:
-        logits = log_u / rho - log_p
-    else:
-        logits = log_u + log_p if rho == LEONTIEF else (log_u - rho * log_p) / (1 - rho)
+    logits = utility.appeal(log_u, log_p)
     return np.ascontiguousarray((logits - logits.max(axis=1, keepdims=True)).T)

@@ -18,7 +18,7 @@ from fisher_gym.core.limits import number
 from fisher_gym.core.problem import Info
 from fisher_gym.fisher.arrivals import Finite, Types
 from fisher_gym.fisher.setting import FisherSetting
-from fisher_gym.fisher.utility import COBB_DOUGLAS, LINEAR, log_utility
+from fisher_gym.fisher.utility.base import log_values
 
 _SPACING = {1: 0.02, 2: 0.08}  # of the grid, by the number of goods in a group
 _TOLERANCE = {1: 1e-6, 2: 1e-4}  # of the log prices behind a tabulated value
@@ -57,7 +57,7 @@ class OptimalPricing(FisherPolicy):
         self.expected_return = float(self._decide(np.append(s.c, 0.0)[None])[0][0])
 
     def price(self, observation: Floats, info: Info) -> Floats:
-        if (observation[:, :-1] > self.setting.c * (1 + 1e-6)).any():
+        if (self.setting.stock(observation) > self.setting.c * (1 + 1e-6)).any():
             raise ValueError(
                 f"optimal was solved for stocks up to the capacity {self.setting.c}, and this one "
                 "is larger. Make it for an env with the larger capacity."
@@ -66,8 +66,8 @@ class OptimalPricing(FisherPolicy):
 
     def _decide(self, observation: Floats) -> tuple[Floats, Floats]:
         s = self.setting
-        left = s.buyers_left(observation)[:, 0].clip(1, s.n).astype(np.int64)
-        stock = observation[:, :-1].clip(0, s.c)  # what is already oversold changes no choice
+        left = s.buyers_left(observation).ravel().clip(1, s.n).astype(np.int64)
+        stock = s.stock(observation).clip(0, s.c)  # what is already oversold changes no choice
         value, prices = np.zeros(len(left)), np.tile(s.low, (len(left), 1))
         for goods, block, values in self._solved:
             found = decide(block, values, left, np.ascontiguousarray(stock[:, goods]))
@@ -91,7 +91,7 @@ def _checked_types(s: FisherSetting) -> Types:
 def _groups(s: FisherSetting, types: Types) -> list[Ints]:
     """Return the wanted goods, in groups that no buyer's choice links."""
     wants = types.utilities > 0
-    linking = wants[wants.sum(axis=1) > (s.m if s.rules.rho == COBB_DOUGLAS else 1)]
+    linking = wants[wants.sum(axis=1) > (s.m if s.rules.rho == 0 else 1)]
     too_many = _refusal(
         "buyers' choices link more than two goods, and the states multiply with each linked good"
     )
@@ -100,7 +100,7 @@ def _groups(s: FisherSetting, types: Types) -> list[Ints]:
     pairs = np.unique(np.nonzero(linking)[1].reshape(-1, 2), axis=0)
     if len(np.unique(pairs)) < pairs.size:
         raise too_many
-    if len(pairs) and s.rules.rho != LINEAR:
+    if len(pairs) and not s.utility_function.linear:
         raise _refusal("buyers who want two goods must be linear or Cobb–Douglas")
     if len(pairs) and s.rules.tie_tolerance > 1e-4:
         raise _refusal("with a tie_tolerance above 1e-4, the tie rule would be part of the policy")
@@ -110,10 +110,10 @@ def _groups(s: FisherSetting, types: Types) -> list[Ints]:
 def _unit_purchases(s: FisherSetting, types: Types) -> tuple[Floats, Floats]:
     """Return what each type spends on a good if it buys it, and its log utility at unit prices."""
     w, u = types.budgets[:, None], types.utilities
-    if s.rules.rho == LINEAR:
+    if s.utility_function.linear:
         return w * (u > 0), np.log(w * u, np.zeros(u.shape), where=u > 0)
     spent = w * u / u.sum(axis=1, keepdims=True)
-    worth = [log_utility(s.rules.rho, *row) for row in zip(u.copy(), spent, strict=True)]
+    worth = log_values(s.utility_function, np.array(u, order="C"), np.ascontiguousarray(spent))
     return spent, np.broadcast_to(np.c_[worth], u.shape)
 
 

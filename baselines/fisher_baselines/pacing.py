@@ -25,7 +25,8 @@ class PacingPricing(FisherPolicy):
         self.k = self.setting.m if k is None else number("k", k, 0, 1e12)
 
     def price(self, observation: Floats, info: Info) -> Floats:
-        s, remaining = self.setting, observation[:, :-1]
+        s = self.setting
+        remaining = s.stock(observation)
         spending = s.r * s.d * (s.buyers_left(observation) + self.k)
         p = np.divide(spending, remaining, np.full(remaining.shape, np.inf), where=remaining > 0)
         return np.minimum(p, s.cap)

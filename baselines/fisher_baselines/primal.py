@@ -10,7 +10,6 @@ from fisher_gym.core.arrays import Floats
 from fisher_gym.core.limits import flag
 from fisher_gym.core.problem import Info
 from fisher_gym.fisher.equilibrium import Sample
-from fisher_gym.fisher.utility import LINEAR
 
 
 class PrimalPricing(FisherPolicy):
@@ -38,7 +37,7 @@ class PrimalPricing(FisherPolicy):
 
     def start(self, episodes: int) -> None:
         s = self.setting
-        self.buyers, self.t = Sample(episodes, s.n, s.m, s.rules.rho), 0
+        self.buyers, self.t = Sample(episodes, s.n, s.m, s.utility_function), 0
 
     def price(self, observation: Floats, info: Info) -> Floats:
         s = self.setting
@@ -58,4 +57,4 @@ class PrimalPricing(FisherPolicy):
     def floats_per_decision(self) -> int:
         # A linear program moves by a few pivots among the goods; the others are solved anew.
         m = self.setting.m
-        return m * (m + 30) if self.setting.rules.rho == LINEAR else self.floats_per_episode
+        return m * (m + 30) if self.setting.utility_function.linear else self.floats_per_episode

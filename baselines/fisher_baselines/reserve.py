@@ -44,4 +44,4 @@ class Reserve:
 
 def closed(s: FisherSetting, prices: Floats, observation: Floats) -> Floats:
     """Return the prices with `λ` for each good that is sold out, since a unit now costs that."""
-    return np.where(observation[:, :-1] > 0, prices, s.cap)
+    return np.where(s.stock(observation) > 0, prices, s.cap)

@@ -3,21 +3,20 @@
 import functools
 import inspect
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
 from fisher_gym.core.arrays import Floats
+from fisher_gym.core.columns import REWARD
 from fisher_gym.core.errors import unknown
 from fisher_gym.core.private import private_copy
 from fisher_gym.core.problem import Problem
 from fisher_gym.core.registry import FISHER, make_problem
+from fisher_gym.core.rendering.viewer import Viewer
 from fisher_gym.core.simulator import Simulator, checked_actions, episode_option
 from fisher_gym.core.streams import seed_word
-
-if TYPE_CHECKING:
-    from fisher_gym.core.viewer import Viewer
 
 Step = Callable[[Simulator, Floats], tuple[Any, float]]
 METADATA: dict[str, Any] = {"render_modes": ["human", "rgb_array", "ansi"], "render_fps": 20}
@@ -45,6 +44,7 @@ class ProblemEnv(gym.Env[Any, Any]):
         **keywords: Any,
     ) -> None:
         self.problem = make_problem(problem, **keywords)
+        self.__doc__ = type(self.problem).__doc__  # so that help() gives the env's specification
         self.simulator = self.problem.simulator(1, split)
         self.observation_space = self.problem.observation_space
         self.action_space = self.problem.action_space
@@ -88,7 +88,7 @@ class ProblemEnv(gym.Env[Any, Any]):
         ended = simulator.step(action[None] if action.ndim else action[None, None]) > 0
         self._running = not ended
         frame = simulator.frame[0]
-        return simulator.observation[0].copy(), frame.item(0), ended, False, self._info(frame)
+        return simulator.observation[0].copy(), frame.item(REWARD), ended, False, self._info(frame)
 
     def step_by(self, step: Step, action: Floats) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         """Apply a checked action through `step`, which returns the observation and the reward."""
@@ -165,12 +165,10 @@ def _keywords(cls: type[Problem]) -> set[str]:
     return {*inspect.signature(cls).parameters, *of_envs}
 
 
-def make_viewer(problem: Problem, render_mode: str | None) -> "Viewer | None":
+def make_viewer(problem: Problem, render_mode: str | None) -> Viewer | None:
     """Return what records and draws episodes in this mode."""
     if render_mode is None:
         return None
     if render_mode not in METADATA["render_modes"]:
         raise ValueError(unknown("render_mode", render_mode, METADATA["render_modes"]))
-    from fisher_gym.core.viewer import Viewer
-
     return Viewer(problem, render_mode)

@@ -2,23 +2,23 @@
 
 import copy
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
 from fisher_gym.core.arrays import Bools, Floats, Ints, floats
+from fisher_gym.core.columns import CLOCK
 from fisher_gym.core.problem import Info, Problem
 
-if TYPE_CHECKING:
-    from fisher_gym.core.policy import Policy
+AnyPolicy = Any  # a `Policy`, whose module imports this one
 
 
 @dataclass
 class _Cohort:
     """Rows that began their episodes together, and the copy of the policy that follows them."""
 
-    policy: "Policy"
+    policy: AnyPolicy
     rows: Ints
     observation: Floats
     action: Floats
@@ -35,14 +35,14 @@ class Predictor:
         self._cohorts: dict[int, _Cohort] = {}
         self._cohort_of = np.empty(0, np.int64)
 
-    def __call__(self, policy: "Policy", given: Any) -> Any:
+    def __call__(self, policy: AnyPolicy, given: Any) -> Any:
         if policy.knows == "past buyers":
             raise ValueError(
                 f"{type(policy).__name__} needs each buyer revealed, which predict() cannot pass. "
                 "Use compare(), or call start() and price() with the info of an env that reveals."
             )
         observation = self._checked(given)
-        if policy.learned and (first := observation[:, -1] == 0).any():
+        if policy.learned and (first := observation[:, CLOCK] == 0).any():
             policy.setting.check_start(observation[first])
         if not np.array_equal(observation, self._last):  # asking twice is not a step
             self._advance(policy, observation)
@@ -51,7 +51,7 @@ class Predictor:
 
     def _checked(self, given: Any) -> Floats:
         observation = np.array(floats("The observation", given), ndmin=2)
-        clock = observation[..., -1:]
+        clock = observation[..., CLOCK:]
         if not (
             observation.shape[1:] == (self._size,)
             and np.isfinite(observation).all()
@@ -63,13 +63,13 @@ class Predictor:
             )
         return observation
 
-    def _advance(self, policy: "Policy", observation: Floats) -> None:
+    def _advance(self, policy: AnyPolicy, observation: Floats) -> None:
         if len(observation) != len(self._last):
             self._last = np.full_like(observation, np.inf)
             self._actions = np.zeros((len(observation), *(self._action_shape or (1,))))
             self._cohort_of = np.zeros(len(observation), np.int64)
-        steps = observation[:, -1] - self._last[:, -1]
-        fresh = (steps < 0) | (observation[:, -1] == 0)
+        steps = observation[:, CLOCK] - self._last[:, CLOCK]
+        fresh = (steps < 0) | (observation[:, CLOCK] == 0)
         standing = (observation == self._last)[~fresh].all()  # as after a partial reset
         skipped = observation[fresh, -1].any() or not (standing or (steps[~fresh] == 1).all())
         if policy.knows == "purchases":
@@ -97,7 +97,7 @@ class Predictor:
             self._cohorts[new] = _Cohort(follower, rows, observation[rows], action)
         self._last = observation
 
-    def _refuse_restock(self, policy: "Policy", observation: Floats, rows: Bools) -> None:
+    def _refuse_restock(self, policy: AnyPolicy, observation: Floats, rows: Bools) -> None:
         told = policy.setting.infer_info(self._last[rows], self._actions[rows], observation[rows])
         if "purchase" in told and (told["purchase"] < 0).any():
             raise ValueError(
@@ -106,7 +106,7 @@ class Predictor:
                 "start() and then price(), whose info gives each purchase."
             )
 
-    def _act(self, policy: "Policy", observation: Floats, info: Info) -> Floats:
+    def _act(self, policy: AnyPolicy, observation: Floats, info: Info) -> Floats:
         action = np.array(policy.price(observation.copy(), info), float)
         action = action.reshape(len(observation), -1)
         if isinstance(self._action_space, gym.spaces.Box):

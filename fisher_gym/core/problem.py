@@ -5,17 +5,15 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 import gymnasium as gym
 import numpy as np
 
 from fisher_gym.core.arrays import Floats, Keys
 from fisher_gym.core.jumps import Jumps
-
-if TYPE_CHECKING:
-    from fisher_gym.core.scaling import Scaling
-    from fisher_gym.core.simulator import Simulator
+from fisher_gym.core.scaling import Scaling
+from fisher_gym.core.simulator import Simulator
 
 Knows = Literal["observation", "purchases", "past buyers", "distribution"]
 Info = Mapping[str, Floats]
@@ -72,7 +70,7 @@ class Problem(ABC):
     action_space: gym.Space[Any]
 
     @abstractmethod
-    def simulator(self, batch: int, split: str) -> "Simulator":
+    def simulator(self, batch: int, split: str) -> Simulator:
         """Return a simulator of `batch` episodes, none of them started."""
 
     @abstractmethod
@@ -80,7 +78,7 @@ class Problem(ABC):
         """Return what a policy that knows this much is told in advance."""
 
     @abstractmethod
-    def scaling(self) -> "Scaling":
+    def scaling(self) -> Scaling:
         """Return the transforms that shape this problem for neural agents."""
 
     @abstractmethod

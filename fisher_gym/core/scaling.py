@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fisher_gym.core.arrays import Floats
+from fisher_gym.core.columns import REWARD
 from fisher_gym.core.simulator import Simulator
 
 
@@ -19,12 +20,12 @@ class Scaling(ABC):
     Attributes:
         action_space: The scaled actions: a float32 `[-1, 1]` box, unless actions are discrete.
         observation_space: The features, a float32 box.
-        factor: The positive factor on rewards.
+        factor: The positive factor on rewards, or one for each row.
     """
 
     action_space: gym.Space[NDArray[np.float32]]
     observation_space: gym.spaces.Box
-    factor: float
+    factor: float | Floats
 
     @abstractmethod
     def act(self, actions: Floats, observation: Floats) -> Floats:
@@ -41,5 +42,5 @@ class Scaling(ABC):
     def step(self, simulator: Simulator, action: Floats) -> tuple[NDArray[np.float32], float]:
         """Step a simulator of one row through all three transforms: a problem may fuse them."""
         simulator.step(self.act(action[None], simulator.observation))
-        reward = simulator.frame.item(0) + self.bonus(simulator).item()
-        return self.observe(simulator.observation)[0], self.factor * reward
+        reward = simulator.frame.item(REWARD) + self.bonus(simulator).item()
+        return self.observe(simulator.observation)[0], float(self.factor * reward)

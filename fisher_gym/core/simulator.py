@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -10,9 +10,6 @@ from fisher_gym.core.arrays import Bools, Floats, Ints, floats
 from fisher_gym.core.compiled import lean_kernel
 from fisher_gym.core.limits import MAX_CELLS, MAX_ENVS, count
 from fisher_gym.core.streams import episode_keys, seed_word, split_number
-
-if TYPE_CHECKING:
-    from fisher_gym.core.problem import Problem
 
 REFUSED = -1
 _FLOAT32, _FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
@@ -22,13 +19,14 @@ class Simulator(ABC):
     """A batch of episodes, one to a row. Each row has its own clock and never resets by itself.
 
     Attributes:
+        problem: The `Problem` that made it, whose observation space and frame give its shapes.
         observation: The live observations. The last column counts the steps taken.
         done: Which rows have finished, or have yet to start. A step leaves them alone.
         keys: The key of each row's episode, from which all its randomness comes.
         frame: The last step's results, in a fresh array: the reward, then the problem's `fields`.
     """
 
-    def __init__(self, problem: "Problem", batch: int, split: str) -> None:
+    def __init__(self, problem: Any, batch: int, split: str) -> None:
         batch = count("num_envs", batch, min(MAX_ENVS, MAX_CELLS // problem.frame_width))
         self.problem = problem
         self.observation = np.zeros((batch, problem.observation_space.shape[0]))

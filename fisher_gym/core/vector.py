@@ -9,6 +9,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from fisher_gym.core.arrays import Bools, Floats, Ints
+from fisher_gym.core.columns import REWARD
 from fisher_gym.core.env import METADATA, check_options, generator_seed, make_viewer
 from fisher_gym.core.problem import Problem
 from fisher_gym.core.registry import FISHER, make_problem
@@ -35,6 +36,7 @@ class ProblemVectorEnv(VectorEnv[Floats, Any, Any]):
         **keywords: Any,
     ) -> None:
         self.problem = make_problem(problem, **keywords)
+        self.__doc__ = type(self.problem).__doc__
         self.simulator = self.problem.simulator(num_envs, split)
         self.num_envs = int(num_envs)
         self.single_observation_space = self.problem.observation_space
@@ -80,7 +82,8 @@ class ProblemVectorEnv(VectorEnv[Floats, Any, Any]):
             simulator.reset(finished)
         frame = simulator.frame
         observations, info = self._results(frame, self._masks.copy())
-        return observations, frame[:, 0], simulator.done.copy(), np.zeros(len(frame), bool), info
+        truncated = np.zeros(len(frame), bool)
+        return observations, frame[:, REWARD], simulator.done.copy(), truncated, info
 
     def render(self) -> Any:
         """Draw each sub-environment's episode so far."""

@@ -1,10 +1,8 @@
 """Words for tables and figures."""
 
 import re
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from fisher_gym.core.problem import Problem
+from fisher_gym.core.problem import Problem
 
 
 def printable(text: object) -> str:
@@ -15,7 +13,7 @@ def printable(text: object) -> str:
 
 def counted(number: int, noun: str) -> str:
     """Return `1 episode` or `1,000 episodes`."""
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 def spaced(name: str) -> str:
@@ -23,6 +21,6 @@ def spaced(name: str) -> str:
     return name.replace("_", " ")
 
 
-def step_noun(problem: "Problem") -> str:
+def step_noun(problem: Problem) -> str:
     """Return what the horizon counts."""
     return "buyer" if problem.horizon_keyword == "n_buyers" else "step"

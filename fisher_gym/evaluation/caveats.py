@@ -11,9 +11,9 @@ from fisher_gym.core.words import counted, step_noun
 from fisher_gym.evaluation.contestants import Contestant
 from fisher_gym.evaluation.search import only_hindsight
 from fisher_gym.fisher.arrivals import Replay
-from fisher_gym.fisher.demand import TIES
 from fisher_gym.fisher.problem import FisherProblem
 from fisher_gym.fisher.suite import SUITE
+from fisher_gym.fisher.utility import TIES
 
 if TYPE_CHECKING:
     from fisher_gym.evaluation.result import Comparison

@@ -5,17 +5,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fisher_gym.core.arrays import Floats
+from fisher_gym.core.arrays import Floats, floats
+from fisher_gym.core.compiled import kernel
 from fisher_gym.core.validation import checked_amounts
 from fisher_gym.fisher.equilibrium import solve_equilibrium
 from fisher_gym.fisher.market import Market
-from fisher_gym.fisher.utility import COBB_DOUGLAS, LEONTIEF, LINEAR
+from fisher_gym.fisher.utility import Utility
 
 if TYPE_CHECKING:
     import pandas as pd
 
 TOLERANCE = 1e-6
-_BLOCK = 2**18  # cells checked at a time
 
 
 @dataclass(frozen=True)
@@ -105,7 +105,7 @@ def divide(market: Any, capacity: Any = None) -> Division:
     x, worth = np.zeros((rows, m)), np.zeros(rows)
     x[present], worth[present] = found.allocation, found.utilities / k[present]
     x /= np.where(k > 0, k, 1)[:, None]
-    checks = check(u, w[present], k[present], c, found.prices, x[present], market.exponent)
+    checks = check(u, w[present], k[present], c, found.prices, x[present], market.utility_function)
     buyers = market.buyers or tuple(f"buyer {i + 1}" for i in range(rows))
     welfare = found.welfare - float(weights @ np.log(k[present]))
     return Division(
@@ -113,8 +113,10 @@ def divide(market: Any, capacity: Any = None) -> Division:
     )
 
 
-def check(u: Floats, w: Floats, k: Floats, c: Floats, p: Floats, x: Floats, rho: float) -> Checks:
-    """Check prices `p` and bundles `x` for `k` buyers a row, sharing no code with the solver.
+def check(
+    u: Floats, w: Floats, k: Floats, c: Floats, p: Floats, x: Floats, utility: Utility
+) -> Checks:
+    """Check prices `p` and bundles `x` for `k` buyers a row, whatever way they were found.
 
     No pair of buyers is compared. If nobody spends more than `s` times their budget, then anyone's
     bundle, scaled to buyer `i`'s budget, costs at most `s·w_i`. So it is worth no more to `i`
@@ -122,10 +124,8 @@ def check(u: Floats, w: Floats, k: Floats, c: Floats, p: Floats, x: Floats, rho:
     """
     spending = x @ p / w
     left = 1 - k @ x / c
-    step = max(_BLOCK // len(p), 1)
-    blocks = (slice(start, start + step) for start in range(0, len(u), step))
+    thrift = _log_cheapest(utility, floats("u", u), x, p)
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-        thrift = np.concatenate([_log_cheapest(u[rows], p, x[rows], rho) for rows in blocks])
         envy = np.expm1(np.max(np.log(spending.max() * w) - thrift))
     return Checks(
         budgets_spent=float(np.abs(spending - 1).max()),
@@ -134,17 +134,10 @@ def check(u: Floats, w: Floats, k: Floats, c: Floats, p: Floats, x: Floats, rho:
     )
 
 
-def _log_cheapest(u: Floats, p: Floats, x: Floats, rho: float) -> Floats:
+@kernel
+def _log_cheapest(utility: Utility, u: Floats, x: Floats, p: Floats) -> Floats:
     """Return the log of the least money that buys each row as much utility as its `x` gives."""
-    wanted = u > 0
-    if rho == LINEAR:
-        return np.log((u * x).sum(axis=1) * np.where(wanted, p / u, np.inf).min(axis=1))
-    if rho == LEONTIEF:
-        return np.log(np.where(wanted, x / u, np.inf).min(axis=1) * (u @ p))
-    a = u / u.sum(axis=1, keepdims=True)
-    if rho == COBB_DOUGLAS:
-        return np.where(wanted, a * np.log(x * p / a), 0).sum(axis=1)
-    sigma = 1 / (1 - rho)
-    worth = np.where(wanted, np.log(a) + rho * np.log(x), -np.inf)
-    cost = np.where(wanted, sigma * np.log(a) + (1 - sigma) * np.log(p), -np.inf)
-    return np.logaddexp.reduce(worth, 1) / rho + np.logaddexp.reduce(cost, 1) / (1 - sigma)
+    least, log_p = np.empty(len(u)), np.log(p)
+    for i in range(len(u)):
+        least[i] = utility.log_cheapest(u[i], x[i], p, log_p)
+    return least

@@ -1,7 +1,8 @@
 """One step of the market, compiled: prices are posted, a buyer buys, and the sale is settled.
 
-Indices are unsigned, which spares Numba its check for negative ones, and the usual path takes no
-slices. Together that halves the time of a step.
+Each row reads the constants of its own plan, `k`, and belongs to one step kernel, which the others
+leave to it. Indices are unsigned, which spares Numba its check for negative ones, and the usual
+path takes no slices. Together that halves the time of a step.
 """
 
 import math
@@ -13,34 +14,19 @@ from numpy.typing import NDArray
 from fisher_gym.core.arrays import Bools, Floats, Keys
 from fisher_gym.core.compiled import lean_kernel, uint
 from fisher_gym.core.simulator import REFUSED, all_finite
-from fisher_gym.fisher.demand import Rules, best_good, demand
-from fisher_gym.fisher.setting import FisherSetting
-from fisher_gym.fisher.utility import log_utility
+from fisher_gym.fisher import columns as at
+from fisher_gym.fisher.columns import start_of
+from fisher_gym.fisher.plans import ONE_GOOD
+from fisher_gym.fisher.utility import Rules, Utility, Visit
+from fisher_gym.fisher.utility.linear import best_good
 
 FLOOR = 0.01  # of the fair share's utility, for a buyer who can leave with nothing
-REWARD, WELFARE, PENALTY, COST, PURCHASE = range(5)  # columns of a frame
-_C, _D, _PER_D, _LAMBDA, _LOW, _HIGH, _NUMBERS = range(7)  # rows of the constants
 
 Queue = NDArray[np.int32]
 
 
-def info_fields(m: int, reveal_buyer: bool) -> dict[str, int | None]:
-    """Return the `info` keys in the order in which a step writes them."""
-    fields = {"welfare": None, "penalty": None, "cost": None}
-    buyer = {"budget": None, "utilities": m} if reveal_buyer else {}
-    return {**fields, "purchase": m, "prices": m, "overuse": m, **buyer}
-
-
-def packed(s: FisherSetting) -> Floats:
-    """Return the constants as one array, which Numba types faster than a tuple or a record."""
-    constants = np.zeros((_NUMBERS + 1, max(s.m, 7)))
-    constants[:_NUMBERS, : s.m] = s.c, s.d, 1 / s.d, s.lam, s.low, s.high
-    constants[_NUMBERS, :7] = s.n, s.mean_budget, *s.rules
-    return constants
-
-
 @lean_kernel
-def linear_step(
+def one_good_step(
     constants: Floats,
     table: Floats,
     queue: Queue,
@@ -53,37 +39,41 @@ def linear_step(
     """The paper's market, where a buyer spends the whole budget on one good."""
     if not all_finite(actions, done):
         return REFUSED
-    _reveal(table, queue, state, frame)
-    rules, m, x, ended = _rules(constants), uint(actions.shape[1]), uint(PURCHASE), 0
+    m, ended = uint(actions.shape[1]), 0
+    x, p = start_of(at.PURCHASE, m), start_of(at.PRICES, m)
     for row in range(uint(len(state))):
-        if done[row]:
-            _blank(frame, row)
+        k = plan_of(constants, row)
+        if constants[k, at.NUMBERS, at.STEP] != ONE_GOOD or _idle(done, frame, row):
             continue
-        t = int(state[row, m])
-        buyer = queued_buyer(queue, t, row)
-        w, pick, best, second = table[buyer, 0], uint(0), 0.0, 0.0
+        buyer = _arrive(table, queue, state, frame, row, m)
+        pick, best, second = uint(0), 0.0, 0.0
         for j in range(m):
-            value = table[buyer, j + uint(1)] / _post(constants, state, actions, frame, row, j)
+            price = _post(constants, k, state, actions, frame, row, j)
+            value = table[buyer, at.FIRST_UTILITY + j] / price
             pick = max(pick, j & (uint(0) - uint(value > best)))  # j if better, with no branch
             second = max(second, min(best, value))
             best = max(best, value)
-        if second >= best * (1 - rules.tie_tolerance):
-            u, p, bundle = table[buyer, 1:], frame[row, x + m :], frame[row, x:]
-            tied = best_good(rules, best, w, u, p, state[row], constants[_C], bundle, keys[row], t)
-            pick = uint(tied)
-        frame[row, x + pick] = amount = w / frame[row, x + m + pick]
-        frame[row, PENALTY], frame[row, COST] = _sell(constants, state, frame, row, pick, m)
-        frame[row, REWARD], frame[row, WELFARE] = w, table[buyer, pick + uint(1)] * amount
-        ended += _depart(constants, state, done, row, m)
-    for row in range(uint(len(state))):  # logarithms overlap in a loop of their own
-        if frame[row, REWARD] > 0:
-            frame[row, WELFARE] = frame[row, REWARD] * math.log(frame[row, WELFARE])
-            frame[row, REWARD] = frame[row, WELFARE] - frame[row, PENALTY]
+        if second >= best * (1 - constants[k, at.NUMBERS, at.TIE_TOLERANCE]):
+            visit = _visit(constants[k], table[buyer], keys, state, frame, row)
+            pick = uint(best_good(visit, best, visit.w, frame[row, x:]))
+        frame[row, x + pick] = amount = table[buyer, at.BUDGET] / frame[row, p + pick]
+        frame[row, at.PENALTY], frame[row, at.COST] = _sell(constants, k, state, frame, row, pick)
+        frame[row, at.WELFARE] = table[buyer, at.FIRST_UTILITY + pick] * amount
+        ended += _depart(constants, k, state, done, row, m)
+    # Utilities become welfare in a loop of their own, where the logarithms overlap.
+    for row in range(uint(len(state))):
+        step = constants[plan_of(constants, row), at.NUMBERS, at.STEP]
+        if step == ONE_GOOD and frame[row, at.WELFARE] > 0:
+            w = table[last_buyer(queue, state, row), at.BUDGET]
+            frame[row, at.WELFARE] = welfare = w * math.log(frame[row, at.WELFARE])
+            frame[row, at.REWARD] = welfare - frame[row, at.PENALTY]
     return ended
 
 
 @lean_kernel
 def bundle_step(
+    utility: Utility,
+    step: int,
     constants: Floats,
     table: Floats,
     queue: Queue,
@@ -96,86 +86,101 @@ def bundle_step(
     """The variations, where a buyer may take several goods, or none."""
     if not all_finite(actions, done):
         return REFUSED
-    _reveal(table, queue, state, frame)
-    rules, m, ended = _rules(constants), uint(actions.shape[1]), 0
+    m, ended = uint(actions.shape[1]), 0
     for row in range(uint(len(state))):
-        if done[row]:
-            _blank(frame, row)
+        k = plan_of(constants, row)
+        if constants[k, at.NUMBERS, at.STEP] != step or _idle(done, frame, row):
             continue
-        t = int(state[row, m])
-        buyer = queued_buyer(queue, t, row)
+        buyer = _arrive(table, queue, state, frame, row, m)
         for j in range(m):
-            _post(constants, state, actions, frame, row, j)
-        w, u = table[buyer, 0], table[buyer, 1:]
-        x, p = frame[row, PURCHASE:], frame[row, PURCHASE + len(u) :]
-        satisfaction = demand(rules, w, u, p, state[row], constants[_C], x, keys[row], t)
-        if rules.hard or rules.whole:
-            share = FLOOR * w / constants[_NUMBERS, 1]
-            floor = math.log(share) + log_utility(rules.rho, u, constants[_D])
+            _post(constants, k, state, actions, frame, row, j)
+        visit = _visit(constants[k], table[buyer], keys, state, frame, row)
+        satisfaction = utility.demand(visit, frame[row, start_of(at.PURCHASE, m) :])
+        if visit.rules.hard or visit.rules.whole:
+            share = FLOOR * visit.w / constants[k, at.NUMBERS, at.MEAN_BUDGET]
+            floor = math.log(share) + utility.log_value(visit.u, constants[k, at.D])
             satisfaction = max(satisfaction, floor)
-        penalty, cost = 0.0, 0.0
+        welfare, penalty, cost = visit.w * satisfaction, 0.0, 0.0
         for j in range(m):
-            charge, increase = _sell(constants, state, frame, row, j, m)
+            charge, increase = _sell(constants, k, state, frame, row, j)
             penalty, cost = penalty + charge, cost + increase
-        frame[row, PENALTY], frame[row, COST] = penalty, cost
-        frame[row, WELFARE], frame[row, REWARD] = w * satisfaction, w * satisfaction - penalty
-        ended += _depart(constants, state, done, row, m)
+        frame[row, at.PENALTY], frame[row, at.COST] = penalty, cost
+        frame[row, at.WELFARE], frame[row, at.REWARD] = welfare, welfare - penalty
+        ended += _depart(constants, k, state, done, row, m)
     return ended
 
 
 @lean_kernel
-def _rules(constants: Floats) -> Rules:
-    numbers = constants[_NUMBERS]
-    return Rules(numbers[2], int(numbers[3]), numbers[4], numbers[5] > 0, numbers[6] > 0)
+def plan_of(constants: Floats, row: Any) -> Any:
+    """Return a row's place in the constants, which all rows may share."""
+    return row if len(constants) > 1 else uint(0)
 
 
 @lean_kernel
-def _blank(frame: Floats, row: Any) -> None:
-    for k in range(frame.shape[1]):
-        frame[row, k] = 0.0
+def last_buyer(queue: Queue, state: Floats, row: Any) -> Any:
+    """Return where in the table the buyer is whom a row has just served."""
+    return _queued(queue, int(state[row, at.SERVED]) - 1, row)
 
 
 @lean_kernel
-def _post(
-    constants: Floats, state: Floats, actions: Floats, frame: Floats, row: Any, j: Any
-) -> Any:
-    """Clip good `j`'s price to the box, and write its columns as they are before the sale."""
-    m, x = uint(actions.shape[1]), uint(PURCHASE) + j
-    price = min(max(actions[row, j], constants[_LOW, j]), constants[_HIGH, j])
-    frame[row, x], frame[row, x + m], frame[row, x + m + m] = 0.0, price, max(0.0, -state[row, j])
-    return price
-
-
-@lean_kernel
-def _sell(constants: Floats, state: Floats, frame: Floats, row: Any, j: Any, m: Any) -> Any:
-    """Take good `j` of the purchase out of stock, and return the penalty and the cost."""
-    x = uint(PURCHASE) + j
-    state[row, j] = left = state[row, j] - frame[row, x]
-    increase = max(0.0, -left) - frame[row, x + m + m]
-    frame[row, x + m + m] = max(0.0, -left)
-    return constants[_LAMBDA, j] * increase, increase * constants[_PER_D, j]
-
-
-@lean_kernel
-def _depart(constants: Floats, state: Floats, done: Bools, row: Any, m: Any) -> bool:
-    """Move the clock, and return whether time is up."""
-    state[row, m] = served = state[row, m] + 1
-    done[row] = over = served == constants[_NUMBERS, 0]
-    return over
-
-
-@lean_kernel
-def queued_buyer(queue: Queue, t: int, row: Any) -> Any:
-    """Return where in the table a row's buyer `t` is."""
+def _queued(queue: Queue, t: int, row: Any) -> Any:
     return uint(queue[uint(t & (len(queue) - 1)), row])
 
 
 @lean_kernel
-def _reveal(table: Floats, queue: Queue, state: Floats, frame: Floats) -> None:
-    """Write each row's next buyer into the frame, if it has room for one."""
-    m = state.shape[1] - 1
-    start = PURCHASE + 3 * m
-    for row in range(len(state) if start < frame.shape[1] else 0):
-        buyer = queued_buyer(queue, int(state[row, m]), row)
-        for k in range(m + 1):
-            frame[row, start + k] = table[buyer, k]
+def _idle(done: Bools, frame: Floats, row: Any) -> bool:
+    """Return whether a row has finished, and if so blank its frame."""
+    if done[row]:
+        for column in range(frame.shape[1]):
+            frame[row, column] = 0.0
+    return done[row]
+
+
+@lean_kernel
+def _arrive(table: Floats, queue: Queue, state: Floats, frame: Floats, row: Any, m: Any) -> Any:
+    """Return where in the table a row's next buyer is, and reveal them if the frame has room."""
+    buyer, start = _queued(queue, int(state[row, m]), row), start_of(at.BUYER, m)
+    for column in range(start, uint(frame.shape[1])):
+        frame[row, column] = table[buyer, column - start]
+    return buyer
+
+
+@lean_kernel
+def _visit(own: Floats, buyer: Floats, keys: Keys, state: Floats, frame: Floats, row: Any) -> Visit:
+    numbers, u = own[at.NUMBERS], buyer[at.FIRST_UTILITY :]
+    ties, hard, whole = int(numbers[at.TIE_RULE]), numbers[at.HARD] > 0, numbers[at.WHOLE] > 0
+    rules = Rules(numbers[at.RHO], ties, numbers[at.TIE_TOLERANCE], hard, whole)
+    p, t = frame[row, start_of(at.PRICES, uint(len(u))) :], int(state[row, at.SERVED])
+    return Visit(rules, buyer[at.BUDGET], u, p, state[row], own[at.C], keys[row], t)
+
+
+@lean_kernel
+def _post(
+    constants: Floats, k: Any, state: Floats, actions: Floats, frame: Floats, row: Any, j: Any
+) -> Any:
+    """Clip good `j`'s price to the box, and write its columns as they are before the sale."""
+    m = uint(actions.shape[1])
+    price = min(max(actions[row, j], constants[k, at.LOW, j]), constants[k, at.HIGH, j])
+    frame[row, start_of(at.PURCHASE, m) + j] = 0.0
+    frame[row, start_of(at.PRICES, m) + j] = price
+    frame[row, start_of(at.OVERUSE, m) + j] = max(0.0, -state[row, j])
+    return price
+
+
+@lean_kernel
+def _sell(constants: Floats, k: Any, state: Floats, frame: Floats, row: Any, j: Any) -> Any:
+    """Take good `j` of the purchase out of stock, and return the penalty and the cost."""
+    m = uint(state.shape[1] - 1)
+    overuse = start_of(at.OVERUSE, m) + j
+    state[row, j] = left = state[row, j] - frame[row, start_of(at.PURCHASE, m) + j]
+    increase = max(0.0, -left) - frame[row, overuse]
+    frame[row, overuse] = max(0.0, -left)
+    return constants[k, at.LAMBDA, j] * increase, increase * constants[k, at.PER_D, j]
+
+
+@lean_kernel
+def _depart(constants: Floats, k: Any, state: Floats, done: Bools, row: Any, m: Any) -> bool:
+    """Move the clock, and return whether time is up."""
+    state[row, m] = served = state[row, m] + 1
+    done[row] = over = served == constants[k, at.NUMBERS, at.N]
+    return over

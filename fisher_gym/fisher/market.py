@@ -18,10 +18,10 @@ from fisher_gym.core.validation import (
     listed_names,
 )
 from fisher_gym.fisher.arrivals import Arrivals, Finite, Independent, Replay, Sampled, Sampler
-from fisher_gym.fisher.arrivals.base import BUDGET, UTILITIES
 from fisher_gym.fisher.arrivals.marginals import Uniform
+from fisher_gym.fisher.columns import BUDGET, UTILITIES
 from fisher_gym.fisher.presets import PRESETS
-from fisher_gym.fisher.utility import exponent
+from fisher_gym.fisher.utility import named_utility
 from fisher_gym.fisher.valuations import checked_utilities, with_labels
 
 
@@ -91,7 +91,7 @@ class Market(Instance):
         self.goods = distinct_names("good", goods, arrivals.m)
         names = None if goods is None else self.goods
         self.supply = checked_amounts("supply", supply, arrivals.m, "good", names)
-        self.exponent = exponent(utility, rho)
+        self.utility_function = named_utility(utility, rho)
         self.arrivals, self.utility, self.rho, self.name = arrivals, utility, rho, str(name)
         return self
 
@@ -168,7 +168,9 @@ class Market(Instance):
         if self.finite:
             return super().fingerprint()
         buyers = self.arrivals.buyers(np.zeros(1, np.uint64), 0, 64, 64)
-        numbers = np.array([*buyers.flat, *self.supply, self.arrivals.max_budget, self.exponent])
+        numbers = np.array(
+            [*buyers.flat, *self.supply, self.arrivals.max_budget, self.utility_function.rho]
+        )
         digest = hashlib.sha256(numbers.astype(np.float32).tobytes()).hexdigest()[:12]
         return f"<{len(self.goods)} goods with buyers from code, {digest}>"
 

@@ -3,7 +3,6 @@
 import copy
 import dataclasses
 import math
-from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -16,19 +15,48 @@ from fisher_gym.core.problem import Info, Knows, Problem, box
 from fisher_gym.core.scaling import Scaling
 from fisher_gym.core.validation import checked_amounts
 from fisher_gym.fisher.arrivals import Arrivals, Replay
-from fisher_gym.fisher.demand import TIES, Rules
-from fisher_gym.fisher.dynamics import info_fields
+from fisher_gym.fisher.columns import STOCK, info_fields
 from fisher_gym.fisher.equilibrium import equilibrium_prices
 from fisher_gym.fisher.hindsight import hindsight_optimum
 from fisher_gym.fisher.market import Market, load_markets
+from fisher_gym.fisher.plans import Plan, Plans
+from fisher_gym.fisher.scaling import FisherScaling
 from fisher_gym.fisher.setting import FisherSetting
 from fisher_gym.fisher.simulator import FisherSimulator
+from fisher_gym.fisher.utility import TIES, Rules
 
 DEFAULT_PENALTY = 2.0
 
 
 class FisherProblem(Problem):
-    """A seller posts prices to `n` budget-constrained buyers, one at a time.
+    """A seller posts prices for `m` goods to `n` budget-constrained buyers, one at a time.
+
+    Each buyer has a private budget `w` and utilities `u`, and takes the bundle `x` that they like
+    best among those with `p·x ≤ w`. The seller wants high welfare without overselling.
+
+    Actions:
+        A price `p_j` for each good. A finite price outside the box is clipped, and NaN or infinity
+        raises `ValueError`. The box runs from `r/100` to at least `100·r`, where `r = E[w]/(m·d)`
+        and `d` is the supply per buyer.
+
+    Observations:
+        Each good's remaining capacity, which is negative once it is oversold, and then the number
+        of buyers served.
+
+    Rewards:
+        The buyer's welfare `w·log U(x)`, less `λ_j` for each unit by which the sale oversells good
+        `j`, where `λ_j = penalty·max(E[w], w_max/n)/d_j`.
+
+    Start and end:
+        An episode starts with the full capacity, `n·d` by default. It terminates after `n` buyers,
+        and is never truncated. The buyers depend on the split, the seed and the episode alone.
+
+    Info:
+        `purchase`, the `prices` as applied, the reward's terms `welfare` and `penalty`, each good's
+        `overuse` so far, and this step's `cost`, which is its overuse counted in buyers' supplies.
+
+    Version:
+        v0 is the first. Any change to the dynamics, rewards or seeding gets a new one.
 
     Args:
         market: A preset's name, a path, a `Market`, a DataFrame or a plain dict.
@@ -112,12 +140,20 @@ class FisherProblem(Problem):
         rate = max(mean_budget, self.arrivals.max_budget / n) / d
         lam, cap = self.penalty * rate, max(self.penalty, DEFAULT_PENALTY) * rate
         types = self.arrivals.types(4096)
-        self.expected_prices = equilibrium_prices(types.utilities, types.weights, d, rules.rho)
+        self.expected_prices = equilibrium_prices(
+            types.utilities, types.weights, d, self.market.utility_function
+        )
         low, high = _widened(r / 100, np.maximum(100 * r, 2 * cap), self.expected_prices)
-        return FisherSetting(n, m, c, d, r, mean_budget, lam, cap, low, high, rules)
+        return FisherSetting(
+            n, m, c, d, r, mean_budget, lam, cap, low, high, rules, self.market.utility
+        )
+
+    def plan(self) -> Plan:
+        """Return what a row of the simulator needs to play this problem."""
+        return Plan(self.constants, self.arrivals, self.expected_prices)
 
     def simulator(self, batch: int, split: str) -> FisherSimulator:
-        return FisherSimulator(self, batch, split)
+        return FisherSimulator(self, Plans([self.plan()]), batch, split)
 
     def setting(self, knows: Knows) -> FisherSetting:
         setting = copy.deepcopy(self.constants)  # a policy may write into its own arrays
@@ -127,13 +163,7 @@ class FisherProblem(Problem):
         return dataclasses.replace(setting, distribution=copy.copy(believed))
 
     def scaling(self) -> Scaling:
-        return self._scaling
-
-    @cached_property
-    def _scaling(self) -> Scaling:
-        from fisher_gym.fisher.scaling import FisherScaling
-
-        return FisherScaling(self)
+        return FisherScaling(self.constants)
 
     def check_scorable(self) -> None:
         if not self.market.finite:  # the optimum then holds every buyer at once
@@ -142,25 +172,15 @@ class FisherProblem(Problem):
 
     def optimum(self, keys: Keys) -> Floats:
         s = self.constants
-        return hindsight_optimum(self.arrivals, keys, self.n, s.c, s.rules.rho)
+        return hindsight_optimum(self.arrivals, keys, self.n, s.c, s.utility_function)
 
     def scores(self, totals: Info, observation: Floats, optimum: Floats) -> dict[str, Any]:
-        overuse = np.maximum(-observation[:, :-1], 0)
-        return {
-            "shortfall": optimum - totals["reward"],
-            "regret": optimum - totals["welfare"],
-            "violation": overuse,
-            "return": totals["reward"],
-            "welfare": totals["welfare"],
-            "penalty": totals["penalty"],
-            "cost": totals["cost"],
-            "oversold": (overuse > 1e-9 * self.constants.c).any(axis=1),
-        }
+        return fisher_scores(self.constants, totals, observation, optimum)
 
     def paths(self, observations: Floats, infos: Info) -> dict[str, Floats]:
         return {
             "price": infos["prices"],
-            "share of stock left": observations[:, :-1] / self.constants.c,
+            "share of stock left": observations[:, STOCK] / self.constants.c,
             "purchase": infos["purchase"],
         }
 
@@ -204,6 +224,23 @@ class FisherProblem(Problem):
         return isinstance(self.arrivals, Replay) and TIES[self.constants.rules.ties] != "random"
 
 
+def fisher_scores(
+    s: FisherSetting, totals: Info, observation: Floats, optimum: Floats
+) -> dict[str, Any]:
+    """Return each episode's scores."""
+    overuse = np.maximum(-observation[:, STOCK], 0)
+    return {
+        "shortfall": optimum - totals["reward"],
+        "regret": optimum - totals["welfare"],
+        "violation": overuse,
+        "return": totals["reward"],
+        "welfare": totals["welfare"],
+        "penalty": totals["penalty"],
+        "cost": totals["cost"],
+        "oversold": (overuse > 1e-9 * s.c).any(axis=1),
+    }
+
+
 def _horizon(n_buyers: int | None, arrivals: Arrivals) -> int:
     recorded = arrivals.length if isinstance(arrivals, Replay) else None
     n = count("n_buyers", (recorded or 200) if n_buyers is None else n_buyers, MAX_STEPS)
@@ -228,12 +265,15 @@ def _rules(market: Market, ties: str, tolerance: float, stock: str, whole_units:
         raise ValueError(unknown("tie rule", ties, TIES))
     if stock not in ("soft", "hard"):
         raise ValueError(unknown("stock", stock, ("soft", "hard")))
-    if flag("whole_units", whole_units) and market.utility != "linear":
+    function = market.utility_function
+    if flag("whole_units", whole_units) and not function.linear:
         raise ValueError(
             f"whole_units needs linear buyers, not {market.utility}: only they choose greedily."
         )
+    if stock == "hard" and not function.rations:
+        raise ValueError(f"Hard stock is not defined for {market.utility} buyers. Use soft stock.")
     tolerance = number("tie_tolerance", tolerance, 0, 0.5)
-    return Rules(market.exponent, TIES.index(ties), tolerance, stock == "hard", bool(whole_units))
+    return Rules(function.rho, TIES.index(ties), tolerance, stock == "hard", bool(whole_units))
 
 
 def _checked_forecast(belief: Market, market: Market) -> Market:
@@ -247,7 +287,7 @@ def _checked_forecast(belief: Market, market: Market) -> Market:
         )
     if belief.utility not in ("linear", market.utility):
         raise ValueError("A forecast changes only who comes. Give it the market's utility.")
-    if belief.exponent == market.exponent:
+    if belief.utility_function == market.utility_function:
         return belief
     return belief.replace(utility=market.utility, rho=market.rho)
 

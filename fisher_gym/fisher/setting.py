@@ -1,13 +1,16 @@
 """What a pricing policy is told before an episode starts."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from fisher_gym.core.arrays import Floats
 from fisher_gym.core.problem import Info, Setting
 from fisher_gym.fisher.arrivals import Arrivals, Finite, Types
-from fisher_gym.fisher.demand import Rules
+from fisher_gym.fisher.columns import SERVED, STOCK
+from fisher_gym.fisher.utility import UTILITY_FUNCTIONS, Rules, Utility
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +29,7 @@ class FisherSetting(Setting):
         low: The lowest price that the env applies.
         high: The highest.
         rules: How buyers choose: `rho` (1 for linear utility), the tie rule, `hard` and `whole`.
+        utility: The name of the buyers' utility function.
         distribution: The law of the buyers, for a policy that knows it.
     """
 
@@ -39,31 +43,44 @@ class FisherSetting(Setting):
     low: Floats
     high: Floats
     rules: Rules
+    utility: str
     distribution: Arrivals | None = None
+
+    @property
+    def utility_function(self) -> Utility:
+        """The buyers' utility function."""
+        return UTILITY_FUNCTIONS[self.utility].with_exponent(self.rules.rho)
 
     def types(self, size: int = 1024) -> Types:
         """Return the buyer types, or about `size` that stand for a continuous distribution.
 
         A table's equal rows are merged, and sorted by budget and then by utilities.
         """
-        if self.distribution is None:
-            raise ValueError("Only a policy with knows = 'distribution' is told the buyer types.")
+        if not isinstance(self.distribution, Arrivals):
+            raise ValueError(
+                "Only a policy with knows = 'distribution', on one market, is told the buyer types."
+            )
         types = self.distribution.types(size)
         return types.merged() if isinstance(self.distribution, Finite) else types
 
+    def stock(self, observation: Floats) -> Floats:
+        """Return each good's remaining capacity."""
+        return observation[:, STOCK]
+
     def buyers_left(self, observation: Floats) -> Floats:
         """Return the number of buyers yet to come, as a column."""
-        return self.n - observation[:, -1:]
+        return self.n - observation[:, SERVED, None]
 
     def average_supply(self, observation: Floats) -> Floats:
         """Return `d_t`: the remaining capacity per buyer left."""
-        return observation[:, :-1] / np.maximum(self.buyers_left(observation), 1)
+        return observation[:, STOCK] / np.maximum(self.buyers_left(observation), 1)
 
     def matches(self, other: Setting) -> bool:
         """Return whether the other setting tells a policy the same, the penalty aside."""
         return (
             isinstance(other, FisherSetting)
-            and (self.n, self.m, self.rules.rho) == (other.n, other.m, other.rules.rho)
+            and (self.n, self.m, self.utility_function)
+            == (other.n, other.m, other.utility_function)
             and np.allclose([self.c, self.r], [other.c, other.r], rtol=1e-9, atol=0)
             and np.array_equal(self._some_buyers(), other._some_buyers())
         )
@@ -74,7 +91,7 @@ class FisherSetting(Setting):
 
     def check_start(self, observation: Floats) -> None:
         """Refuse an episode that does not start with the capacity `c`."""
-        if not np.allclose(observation[:, :-1], self.c, rtol=1e-5, atol=0):
+        if not np.allclose(observation[:, STOCK], self.c, rtol=1e-5, atol=0):
             raise ValueError(
                 f"This episode does not start with the capacity {self.c} of the {self.n:,}-buyer "
                 "env that the policy was made for. Make it for this env, as in load(folder, env)."
@@ -82,4 +99,26 @@ class FisherSetting(Setting):
 
     def infer_info(self, before: Floats, action: Floats, after: Floats) -> Info:
         """Return the purchase, which is the fall in stock, and the prices."""
-        return {"purchase": before[:, :-1] - after[:, :-1], "prices": action}
+        return {"purchase": before[:, STOCK] - after[:, STOCK], "prices": action}
+
+
+def stacked(settings: Sequence[FisherSetting]) -> FisherSetting:
+    """Return the setting of a batch whose rows have these settings.
+
+    An array gains a row per setting, and a number becomes a column, so that a formula in them
+    holds for the whole batch. Goods that a market lacks have no capacity, and 1 for the rest.
+    """
+    m = max(s.m for s in settings)
+
+    def joined(values: Sequence[Any], padding: float = 1.0) -> Any:
+        if isinstance(values[0], np.ndarray):
+            return np.stack([np.append(row, [padding] * (m - len(row))) for row in values])
+        return np.array(values, object if isinstance(values[0], Arrivals) else None)[:, None]
+
+    told = [name for name, value in vars(settings[0]).items() if value is not None]
+    fields = {
+        name: joined([getattr(s, name) for s in settings]) for name in told if name != "rules"
+    }
+    fields["c"] = joined([s.c for s in settings], padding=0.0)
+    fields["rules"] = Rules(*map(joined, zip(*(s.rules for s in settings), strict=True)))
+    return FisherSetting(**fields)

@@ -1,55 +1,61 @@
 """The simulator of the Fisher market."""
 
-from typing import TYPE_CHECKING, Any
+import math
+from typing import Any
 
 import numpy as np
 
 from fisher_gym.core.arrays import Floats, Ints
+from fisher_gym.core.problem import Problem
 from fisher_gym.core.simulator import REFUSED, Simulator
-from fisher_gym.fisher.dynamics import bundle_step, linear_step, packed
+from fisher_gym.fisher import columns as at
+from fisher_gym.fisher.dynamics import bundle_step, one_good_step
+from fisher_gym.fisher.plans import Plans
 from fisher_gym.fisher.queue import BuyerQueue
-from fisher_gym.fisher.utility import LINEAR
-
-if TYPE_CHECKING:
-    from fisher_gym.fisher.problem import FisherProblem
 
 
 class FisherSimulator(Simulator):
-    """Episodes of a Fisher market. The observation is the whole state."""
+    """Episodes of one Fisher market, or of one for each row. The observation is the whole state."""
 
-    def __init__(self, problem: "FisherProblem", batch: int, split: str) -> None:
+    def __init__(self, problem: Problem, plans: Plans, batch: int, split: str) -> None:
         super().__init__(problem, batch, split)
-        s = problem.constants
-        self.queue = BuyerQueue(problem.arrivals, s.n, len(self.done))
-        self._constants, self._first = packed(s), np.append(s.c, 0.0)
-        self.one_good = s.rules.rho == LINEAR and not (s.rules.hard or s.rules.whole)
-        self._queued = 0
+        if len(plans.each) not in (1, batch):
+            raise ValueError(f"{len(plans.each)} markets need as many rows, not {batch}.")
+        self.plans, self.queue = plans, BuyerQueue(plans, batch)
+        self._queued = 0  # steps that every row has buyers for
+        market = plans.constants, self.queue.table, self.queue.index
+        self._arrays = *market, self.keys, self.observation, self.done
 
     def _start(self, rows: Ints) -> None:
-        self.observation[rows] = self._first
+        capacity = self.plans.constants[:, at.C, : self.plans.m]
+        self.observation[rows, at.STOCK] = capacity[rows] if len(capacity) > 1 else capacity
+        self.observation[rows, at.SERVED] = 0
         self.queue.clear(rows)
         self._queued = 0
 
     def _advance(self, actions: Floats, frame: Floats) -> int:
-        queue, state = self.queue, self.observation
         if not self._queued:
-            self._queued = queue.fill(self.keys, state[:, -1], self.done)
-        ended = (linear_step if self.one_good else bundle_step)(
-            self._constants, queue.table, queue.index, self.keys, state, self.done, actions, frame
-        )
-        self._queued -= ended != REFUSED
+            self._draw_buyers()
+        ended = one_good_step(*self._arrays, actions, frame) if self.plans.any_one_good else 0
+        if self.plans.steps:
+            for utility, step in self.plans.steps.items():
+                ended += bundle_step(utility, step, *self._arrays, actions, frame)
+        if ended < 0:  # a bad action is refused by every kernel
+            return REFUSED
+        self._queued -= 1
         return ended
 
-    def step_through(self, kernel: Any, constants: Floats, action: Floats, out: Any) -> float:
-        """Step one row by a kernel that wraps `linear_step`, and returns NaN if that refuses."""
-        queue, state, frame = self.queue, self.observation, np.empty(self._frame_shape)
+    def step_through(self, kernel: Any, action: Floats, out: Any) -> float:
+        """Step one row by a kernel that wraps `one_good_step`, and returns NaN if that refuses."""
         if not self._queued:
-            self._queued = queue.fill(self.keys, state[:, -1], self.done)
-        result = kernel(
-            constants, queue.table, queue.index, self.keys, state, self.done, action, frame, out
-        )
-        if result != result:
+            self._draw_buyers()
+        frame = np.empty(self._frame_shape)
+        result = kernel(*self._arrays, action, frame, out)
+        if math.isnan(result):
             raise ValueError(f"{self._refusal(action[None])} The episode is as it was.")
         self.frame = frame
         self._queued -= 1
         return result
+
+    def _draw_buyers(self) -> None:
+        self._queued = self.queue.fill(self.keys, self.observation[:, at.SERVED], self.done)

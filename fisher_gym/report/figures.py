@@ -10,9 +10,9 @@ from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from fisher_gym.core import drawing
 from fisher_gym.core.arrays import Floats
 from fisher_gym.core.problem import Problem
+from fisher_gym.core.rendering import styles
 from fisher_gym.core.words import spaced, step_noun
 from fisher_gym.fisher.problem import DEFAULT_PENALTY
 from fisher_gym.report.lineup import Lineup
@@ -34,13 +34,13 @@ def dots(panels: Mapping[str, pd.DataFrame], lineup: Lineup, across: int = 4) ->
                 value, *ends = table.loc[label]
                 axes.plot(ends, [y, y], color=lineup.look(label)["color"])
                 axes.plot(value, y, **lineup.look(label))
-        axes.set_title(drawing.lettering(title, 24))
+        axes.set_title(styles.lettering(title, 24))
         axes.margins(x=0.1)
         axes.tick_params(axis="y", length=0)
         _scale(axes, "x", table.iloc[:, 0], most=3 if across > 2 else 6)
         if axes.get_xscale() == "linear":
             axes.axvline(0, color="#bbbbbb", linewidth=0.8, zorder=1)
-    grid[0].set_yticks(range(len(labels)), [drawing.lettering(label, 26) for label in labels])
+    grid[0].set_yticks(range(len(labels)), [styles.lettering(label, 26) for label in labels])
     grid[0].set_ylim(len(labels) - 0.4, -0.6)
     for axes in grid[len(panels) :]:
         axes.set_visible(False)
@@ -92,7 +92,7 @@ def ranks(table: pd.DataFrame, lineup: Lineup, own: float) -> Figure:
     axes.set(ylim=(len(lineup.labels) + 0.5, 0.5))
     axes.set_xticks(x, [f"{penalty:g}" for penalty in places.index])
     right = axes.secondary_yaxis("right")
-    right.set_ticks(places.iloc[-1], [drawing.lettering(label) for label in places.columns])
+    right.set_ticks(places.iloc[-1], [styles.lettering(label) for label in places.columns])
     right.tick_params(length=0)
     right.spines["right"].set_visible(False)
     return figure
@@ -111,9 +111,9 @@ def paths(episodes: Mapping[str, Paths], problem: Problem) -> Figure:
         for axes in column[alike][1:]:
             axes.sharey(column[alike][0])
         for axes, (steps, values) in zip(column, drawn, strict=True):
-            lines = drawing.bundle(values.shape[1])
-            lines.set_segments(drawing.curves(steps, values, problem.n))
-            lines.set(rasterized=values.shape[1] > len(drawing.COLOURS))
+            lines = styles.bundle(values.shape[1])
+            lines.set_segments(styles.curves(steps, values, problem.n))
+            lines.set(rasterized=values.shape[1] > len(styles.COLOURS))
             axes.add_collection(lines)
             if len(steps) == 1:
                 axes.scatter(steps.repeat(values.size), values[0], 9, lines.get_colors())
@@ -124,10 +124,10 @@ def paths(episodes: Mapping[str, Paths], problem: Problem) -> Figure:
             _scale(column[group[0]], "y", values, most=4, around_zero=False)
         column[-1].set(xlim=(0, problem.n), xlabel=f"{step_noun(problem)}s")
     for axes, label in zip(grid[:, 0], episodes, strict=True):
-        axes.set_title(drawing.lettering(label, 60), loc="left", pad=3)
+        axes.set_title(styles.lettering(label, 60), loc="left", pad=3)
     axes.xaxis.set_major_locator(ticker.MaxNLocator(4, steps=[1, 2, 2.5, 5, 10], integer=True))
-    drawing.plain_ticks(axes.xaxis, most=3)
-    drawing.name_legend(figure, problem.names, first.values())
+    styles.plain_ticks(axes.xaxis, most=3)
+    styles.name_legend(figure, problem.names, first.values())
     return figure
 
 
@@ -147,7 +147,7 @@ def growth(table: pd.DataFrame, scores: Sequence[str], lineup: Lineup, problem: 
             axes.plot([horizons, horizons], [low, high], color=look["color"], lw=0.8)
         axes.set(title=spaced(name), xlabel=f"{step_noun(problem)}s", xscale="log")
         axes.set_xlim(horizons[0] / 1.2, horizons[-1] * 1.2)
-        drawing.plain_ticks(axes.xaxis, most=3)
+        styles.plain_ticks(axes.xaxis, most=3)
         middle = horizons[np.abs(np.log(horizons) - np.log(horizons[[0, -1]]).mean()).argmin()]
         axes.set_xticks(np.unique([horizons[0], middle, horizons[-1]]))
         axes.set_xticks(horizons, minor=True)
@@ -172,4 +172,4 @@ def _scale(
             near = 10 ** np.floor(np.log10(max(np.median(sizes), 1e-6 * sizes.max())))
             set_scale("symlog", linthresh=near, linscale=0.6)
         axes.autoscale_view()
-    drawing.plain_ticks(axis, most)
+    styles.plain_ticks(axis, most)

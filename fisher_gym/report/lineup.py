@@ -6,8 +6,8 @@ from typing import Any
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from fisher_gym.core import drawing
 from fisher_gym.core.problem import Problem
+from fisher_gym.core.rendering import styles
 from fisher_gym.evaluation.recipes import Family, family, is_tuned
 
 _MARKERS = "osD^vP<X>p*"
@@ -37,7 +37,7 @@ class Lineup:
     def look(self, label: str) -> dict[str, Any]:
         """Return a colour and a marker per group, hollow for a default that has a tuned twin."""
         i, group = next((i, group) for i, group in enumerate(self.groups) if label in group)
-        colour = drawing.COLOURS[i % len(drawing.COLOURS)]
+        colour = styles.COLOURS[i % len(styles.COLOURS)]
         hollow = label not in self.tuned and not self.tuned.isdisjoint(group)
         return {
             "color": colour,
@@ -50,5 +50,5 @@ class Lineup:
         """Name the looks under a figure, and make it taller by as much."""
         plain: dict[str, Any] = {} if lines else {"linestyle": "none"}
         handles = [Line2D([], [], **self.look(label) | plain) for label in self.labels]
-        rows = drawing.legend(figure, handles, self.labels)
+        rows = styles.legend(figure, handles, self.labels)
         figure.set_figheight(figure.get_figheight() + 0.18 * rows)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from fisher_gym.core.viewer import History
+from fisher_gym.core.rendering.viewer import History
 from fisher_gym.core.words import counted, spaced
 from fisher_gym.evaluation import sweeps
 from fisher_gym.evaluation.display import pages, plus_minus

@@ -10,7 +10,7 @@ from typing import Any
 import jinja2
 from matplotlib.figure import Figure
 
-from fisher_gym.core import drawing
+from fisher_gym.core.rendering import styles
 from fisher_gym.core.tables import write_csv
 from fisher_gym.core.words import printable
 from fisher_gym.evaluation.growth import Growth
@@ -34,7 +34,7 @@ def write_report(result: Result, path: str | os.PathLike[str]) -> None:
         texts = [t for c in parts for t in (c.problem.market.name, *c.problem.names, *c.scores)]
         sections: list[Section] = []
         images: dict[str, str] = {}
-        with drawing.style([*texts, *map(str, result.parts())]):
+        with styles.style([*texts, *map(str, result.parts())]):
             for section in _sections(result):
                 images |= {name: _save(f, folder, name) for name, f in section.figures.items()}
                 record |= section.data

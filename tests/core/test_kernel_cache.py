@@ -1,3 +1,4 @@
+import collections
 import os
 import subprocess
 import sys
@@ -76,3 +77,12 @@ def test_a_users_own_jitclass_compiles():
             self.x = x
 
     assert Mine(1.0).x == 1.0
+
+
+def test_a_users_own_named_tuples_keep_their_fields():
+    import numba
+
+    import fisher_gym.fisher.utility  # noqa: F401
+
+    point = collections.namedtuple("point", "demand clear")(2.0, 3.0)
+    assert numba.njit(lambda p: p.demand * p.clear)(point) == 6

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from fisher_gym.core.registry import PROBLEMS, make_problem
-from fisher_gym.core.viewer import History
+from fisher_gym.core.rendering.viewer import History
 
 PRICES = np.array([0.1, 0.2, 0.3, 0.4, 0.5])
 

@@ -13,6 +13,7 @@ from typer.testing import CliRunner
 from fisher_gym.cli.solve import solve
 from fisher_gym.fisher.division import check, divide
 from fisher_gym.fisher.market import Market
+from fisher_gym.fisher.utility import as_utility
 
 # Ann wants only tea. Bo is indifferent, so both goods cost (1 + 3) / (2 + 2).
 TEA = "name,budget,tea,rice\nAnn,1,2,0\nBo,3,1,1\n"
@@ -66,7 +67,7 @@ def test_the_envy_figure_bounds_every_pair(seed, rho):
     x *= (w * rng.uniform(0.9, 1.1, 5) / (x @ p))[:, None]
     worth = UTILITIES[rho]
     envy = max(worth(u[i], x * w[i] / w[:, None]).max() / worth(u[i], x[i]) - 1 for i in range(5))
-    assert check(u, w, np.ones(5), x.sum(0), p, x, rho).no_envy >= envy - 1e-12
+    assert check(u, w, np.ones(5), x.sum(0), p, x, as_utility(rho)).no_envy >= envy - 1e-12
 
 
 @pytest.mark.parametrize(
@@ -81,7 +82,9 @@ def test_the_envy_figure_bounds_every_pair(seed, rho):
 )
 def test_each_check_can_fail(p, x, errors):
     ones = np.ones(2)
-    checks = check(np.eye(2) + 1, ones, ones, ones, np.array(p, float), np.array(x, float), 1.0)
+    checks = check(
+        np.eye(2) + 1, ones, ones, ones, np.array(p, float), np.array(x, float), as_utility(1)
+    )
     assert list(vars(checks).values()) == pytest.approx(errors)
     assert checks.passed == (not any(errors))
 

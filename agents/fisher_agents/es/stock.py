@@ -23,7 +23,6 @@ from fisher_gym.evaluation.rollout import Episodes
 from fisher_gym.fisher.arrivals import Finite
 from fisher_gym.fisher.arrivals.base import large_sample
 from fisher_gym.fisher.problem import FisherProblem
-from fisher_gym.fisher.utility import LINEAR
 
 _UNITS, _MIXERS, _LOCAL, _OVERALL, _HEADS = 10, 6, 5, 6, 3
 _OUT = _LOCAL + _OVERALL  # a unit's row: weights on a good's inputs, on the market's, then outputs
@@ -100,7 +99,7 @@ def _large_budgets(problem: FisherProblem, q: Floats) -> Floats:
         size = large_sample(len(q)) // 256
         buyers = problem.arrivals.buyers(Episodes(0, "train", 0, size).keys, 0, 256, 256)
         w, u, chance = buyers[..., 0].ravel(), buyers[..., 1:].reshape(-1, len(q)), np.ones(1)
-    near = 0.9 if problem.constants.rules.rho == LINEAR else 0.0
+    near = 0.9 if problem.constants.utility_function.linear else 0.0
     takes = u / q > near * (u / q).max(axis=1, keepdims=True)
     takes[:, ~takes.any(axis=0)] = True  # anyone might, if the forecast is wrong
     money = w * chance

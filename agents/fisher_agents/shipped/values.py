@@ -13,7 +13,6 @@ from fisher_gym.core.arrays import Floats
 from fisher_gym.core.limits import count
 from fisher_gym.core.registry import problem_under
 from fisher_gym.evaluation.rollout import Episodes, play
-from fisher_gym.fisher.utility import LINEAR
 
 _UNITS, _BATCH = 48, 256
 
@@ -28,7 +27,12 @@ def fit_endgame(
     """
     problem: Any = problem_under(env)
     rules = problem.constants.rules
-    if not problem.market.finite or rules.rho != LINEAR or rules.hard or rules.whole:
+    if (
+        not problem.market.finite
+        or not problem.constants.utility_function.linear
+        or rules.hard
+        or rules.whole
+    ):
         raise ValueError("An endgame needs finitely many linear types, and soft, divisible stock.")
     if agent.architecture != "stock":
         raise ValueError("An endgame goes on an agent of the stock form, from train(algo='es').")

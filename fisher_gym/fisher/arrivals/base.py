@@ -8,8 +8,6 @@ import numpy as np
 from fisher_gym.core.arrays import Floats, Keys
 from fisher_gym.core.rows import distinct_rows
 
-BUDGET, UTILITIES = 0, slice(1, None)  # the columns of a buyer
-
 
 def large_sample(m: int) -> int:
     """Return how many types stand for continuous buyers where their error matters most."""

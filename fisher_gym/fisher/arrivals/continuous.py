@@ -11,8 +11,9 @@ from fisher_gym.core.limits import MAX_GOODS, count, number
 from fisher_gym.core.read_only import ReadOnly
 from fisher_gym.core.streams import uniforms
 from fisher_gym.core.validation import LARGEST, SMALLEST, checked_amounts
-from fisher_gym.fisher.arrivals.base import BUDGET, UTILITIES, Arrivals, Types, large_sample
+from fisher_gym.fisher.arrivals.base import Arrivals, Types, large_sample
 from fisher_gym.fisher.arrivals.marginals import capped_mean, marginal
+from fisher_gym.fisher.columns import BUDGET, UTILITIES
 from fisher_gym.fisher.valuations import checked_utilities
 
 Sampler = Callable[[np.random.Generator, int], tuple[Any, Any]]

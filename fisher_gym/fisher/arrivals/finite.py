@@ -5,7 +5,8 @@ import numpy as np
 from fisher_gym.core.arrays import Floats, Keys
 from fisher_gym.core.draws import IID, RECORDED, Draws, Indices
 from fisher_gym.core.read_only import ReadOnly
-from fisher_gym.fisher.arrivals.base import BUDGET, UTILITIES, Arrivals, Types
+from fisher_gym.fisher.arrivals.base import Arrivals, Types
+from fisher_gym.fisher.columns import BUDGET, UTILITIES
 
 
 class Finite(Arrivals, ReadOnly):

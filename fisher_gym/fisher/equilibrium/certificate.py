@@ -15,10 +15,11 @@ import numpy as np
 
 from fisher_gym.core.arrays import Floats, Ints
 from fisher_gym.core.compiled import kernel, lean_kernel
-from fisher_gym.fisher.utility import LEONTIEF, LINEAR, log_utility
+from fisher_gym.fisher.utility import Utility
 
 TOLERANCE = 1e-9  # of the total budget
 FREE = 1e-200  # stands for a price of 0 wherever a price divides
+_SUM, _ERROR = range(2)  # of a running total
 
 
 class SolverError(RuntimeError):
@@ -51,7 +52,7 @@ def certify_linear(
         _accumulate(spent[goods[e]], amounts[e])
     for e in range(len(amounts)):
         i, j = buyers[e], goods[e]
-        amounts[e] = c[j] * (amounts[e] / spent[j, 0]) if amounts[e] > 0 else 0.0
+        amounts[e] = c[j] * (amounts[e] / spent[j, _SUM]) if amounts[e] > 0 else 0.0
         utility[i] += u[i, j] * amounts[e]
     welfare, gap, total = 0.0, 0.0, spent[m]
     for j in range(m):
@@ -66,16 +67,16 @@ def certify_linear(
             _accumulate(total, w[i])
             welfare += w[i] * math.log(utility[i])
             loss += w[i] * math.log(w[i] * bang / utility[i])
-    return welfare, (gap - total[0] + loss) / total[0] if total[0] > 0 else 0.0
+    return welfare, (gap - total[_SUM] + loss) / total[_SUM] if total[_SUM] > 0 else 0.0
 
 
 @kernel
 def certify(
-    rho: float, u: Floats, w: Floats, c: Floats, log_prices: Floats, x: Floats
+    utility: Utility, u: Floats, w: Floats, c: Floats, log_prices: Floats, x: Floats
 ) -> tuple[float, float]:
     """Return the welfare and the relative gap for any utility, after cutting `x` to capacity."""
     n, m = u.shape
-    sold, z, total = np.zeros((m, 2)), np.zeros(m), np.zeros(2)
+    sold, total = np.zeros((m, 2)), np.zeros(2)
     for i in range(n):
         for j in range(m):
             _accumulate(sold[j], x[i, j])
@@ -84,63 +85,20 @@ def certify(
         if w[i] == 0:
             continue
         for j in range(m):
-            x[i, j] *= c[j] / max(sold[j, 0], c[j])
-        worth = log_utility(rho, u[i], x[i])
+            x[i, j] *= c[j] / max(sold[j, _SUM], c[j])
         _accumulate(total, w[i])
-        welfare += w[i] * worth
-        if rho == LINEAR:
-            cost = math.inf
-            for j in range(m):
-                cost = min(cost, p[j] / u[i, j]) if u[i, j] > 0 else cost
-            cost = math.log(cost)
-        elif rho == LEONTIEF:
-            cost = 0.0
-            for j in range(m):
-                cost += u[i, j] * p[j]
-            cost = math.log(cost)
-        else:
-            # Utility and its cost are both power means, up to a factor that cancels.
-            weight = 0.0
-            for j in range(m):
-                weight += u[i, j]
-                z[j] = math.log(x[i, j])
-            worth = _log_power_mean(rho, u[i], weight, z)
-            for j in range(m):
-                z[j] = log_prices[j] - math.log(u[i, j] / weight)
-            cost = _log_power_mean(rho / (rho - 1), u[i], weight, z)
-        loss += w[i] * (math.log(w[i]) - cost - worth)
-    gap = loss - total[0]
+        welfare += w[i] * utility.log_value(u[i], x[i])
+        loss += w[i] * (math.log(w[i]) - utility.log_cheapest(u[i], x[i], p, log_prices))
+    gap = loss - total[_SUM]
     for j in range(m):
         gap += c[j] * p[j]
-    return welfare, gap / total[0] if total[0] > 0 else 0.0
-
-
-@lean_kernel
-def _log_power_mean(power: float, u: Floats, weight: float, z: Floats) -> float:
-    """Return the log of the power mean of `exp(z)`, with the weights `u / weight`."""
-    top, near, far = -math.inf, 0.0, 0.0
-    for j in range(len(u)):
-        if u[j] > 0:
-            top = max(top, power * z[j])
-            near += u[j] / weight * z[j]
-    if power == 0:
-        return near
-    near = 0.0
-    for j in range(len(u)):
-        if u[j] > 0:
-            near += u[j] / weight * math.expm1(power * z[j] - top)
-    if near > -0.5:  # log1p keeps the digits that a power near 0 would lose
-        return (top + math.log1p(near)) / power
-    for j in range(len(u)):
-        if u[j] > 0:
-            far += u[j] / weight * math.exp(power * z[j] - top)
-    return (top + math.log(far)) / power
+    return welfare, gap / total[_SUM] if total[_SUM] > 0 else 0.0
 
 
 @lean_kernel
 def _accumulate(total: Floats, term: float) -> None:
-    """Add to a (sum, error) pair by Kahan's rule: a plain sum of millions errs by the tolerance."""
-    term -= total[1]
-    rounded = total[0] + term
-    total[1] = (rounded - total[0]) - term
-    total[0] = rounded
+    """Add to a running total by Kahan's rule: a plain sum of millions errs by the tolerance."""
+    term -= total[_ERROR]
+    rounded = total[_SUM] + term
+    total[_ERROR] = (rounded - total[_SUM]) - term
+    total[_SUM] = rounded

@@ -1,4 +1,4 @@
-"""Markets with Cobb–Douglas, Leontief or CES buyers, each solved and then certified."""
+"""Markets whose buyers are not linear: their utility clears each, and then it is certified."""
 
 import math
 from collections.abc import Iterator
@@ -9,9 +9,7 @@ import numpy as np
 from fisher_gym.core.arrays import Floats, Ints
 from fisher_gym.core.compiled import kernel
 from fisher_gym.fisher.equilibrium.certificate import SolverError, certify, require
-from fisher_gym.fisher.equilibrium.ces import newton_ces, solve_ces, spending_at
-from fisher_gym.fisher.equilibrium.leontief import solve_leontief
-from fisher_gym.fisher.utility import LEONTIEF
+from fisher_gym.fisher.utility import Utility
 
 
 class NonlinearSolution:
@@ -26,7 +24,7 @@ class NonlinearSolution:
         u: Floats,
         w: Floats,
         c: Floats,
-        rho: float,
+        utility: Utility,
         sizes: Ints | None = None,
         start: Floats | None = None,
     ) -> None:
@@ -35,7 +33,7 @@ class NonlinearSolution:
         self.log_prices = ys = np.full((len(w), m), np.nan) if start is None else start.copy()
         self._x = np.zeros((sizes.max(initial=0), m))
         with refusing_singular():
-            self.welfare, self.gaps = _solve_rows(float(rho), u, w, sizes, c, ys, self._x)
+            self.welfare, self.gaps = _solve_rows(utility, u, w, sizes, c, ys, self._x)
         require(self.gaps)
         self.prices = np.exp(ys)
 
@@ -58,20 +56,20 @@ def refusing_singular() -> Iterator[None]:
 
 @kernel
 def _solve_rows(
-    rho: float, us: Floats, ws: Floats, sizes: Ints, cs: Floats, ys: Floats, x: Floats
+    utility: Utility, us: Floats, ws: Floats, sizes: Ints, cs: Floats, ys: Floats, x: Floats
 ) -> tuple[Floats, Floats]:
     welfare, gaps = np.zeros(len(ys)), np.zeros(len(ys))
     for e in range(len(ys)):
         n = sizes[e % len(sizes)]
         u, w, c = us[e % len(us), :n], ws[e, :n], cs[e % len(cs)]
-        found = _solve_wanted(rho, u, w, c, ys[e], x[:n])
-        welfare[e], gap = certify(rho, u, w, c, ys[e], x[:n])
+        found = _solve_wanted(utility, u, w, c, ys[e], x[:n])
+        welfare[e], gap = certify(utility, u, w, c, ys[e], x[:n])
         gaps[e] = gap if found else math.inf
     return welfare, gaps
 
 
 @kernel
-def _solve_wanted(rho: float, u: Floats, w: Floats, c: Floats, y: Floats, x: Floats) -> bool:
+def _solve_wanted(utility: Utility, u: Floats, w: Floats, c: Floats, y: Floats, x: Floats) -> bool:
     """Solve among the buyers who have money and the goods that they want. The rest are free."""
     buyers, goods, wanted = np.empty(len(w), np.int64), np.empty(len(c), np.int64), np.zeros(len(c))
     n = m = 0
@@ -94,34 +92,11 @@ def _solve_wanted(rho: float, u: Floats, w: Floats, c: Floats, y: Floats, x: Flo
     y[:] = -math.inf
     if n == 0:
         return True
-    found, demand = _solve(rho, values, budgets, supply, log_prices)
+    found = utility.clear(values, budgets, supply, log_prices)
+    demand = utility.allocate(values, budgets, supply, log_prices)
     for j in range(m):
         y[goods[j]] = log_prices[j]
     for i in range(n):
         for j in range(m):
             x[buyers[i], goods[j]] = demand[i, j]
     return found
-
-
-@kernel
-def _solve(rho: float, u: Floats, w: Floats, c: Floats, y: Floats) -> tuple[bool, Floats]:
-    n, m = u.shape
-    if rho == LEONTIEF:
-        found, p, x = solve_leontief(u, w, c, y), np.empty(m), np.empty((n, m))
-        for j in range(m):
-            p[j] = math.exp(y[j])
-        cost = u @ p
-        for i in range(n):
-            for j in range(m):
-                x[i, j] = w[i] / cost[i] * u[i, j]
-        return found, x
-    sigma = 1 / (1 - rho)
-    found = math.isfinite(y.sum()) and newton_ces(
-        sigma, u, w, c, y, spending_at(sigma, u, w, y), 0.0
-    )
-    found = found or solve_ces(sigma, u, w, c, y)
-    x = spending_at(sigma, u, w, y).q
-    for i in range(n):
-        for j in range(m):
-            x[i, j] *= c[j]
-    return found, x

@@ -36,7 +36,7 @@ def optimise(f: Forest, u: Floats, w: Floats, c: Floats) -> bool:
     for j in range(m):
         if f.nodes[j].parent == NONE:
             f.nodes[j].pending, pending = pending, j
-    tie, cursor, seen = _TIE, int(np.int64(0)), math.nan  # a literal 0 would compile twice
+    tie, cursor, seen = _TIE, 0, math.nan
     for pivot in range(1, 1000 + 50 * (len(w) + m) * min(m, 100)):
         while pending != NONE:
             pending = _settle(f, u, w, c, pending)

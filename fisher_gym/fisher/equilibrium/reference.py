@@ -14,21 +14,21 @@ from scipy.special import softmax
 
 from fisher_gym.core.arrays import Floats
 from fisher_gym.fisher.equilibrium.certificate import SolverError, certify
-from fisher_gym.fisher.utility import COBB_DOUGLAS, LEONTIEF, LINEAR
+from fisher_gym.fisher.utility import Utility
 
 _TOLERANCE = 1e-6  # of the total budget: an interior-point method stops short of the exact answer
 _SETTINGS = {"tol_gap_abs": 1e-10, "tol_gap_rel": 1e-10, "tol_feas": 1e-10}
 
 
 def solve_with_cvxpy(
-    u: Floats, w: Floats, c: Floats, rho: float
+    u: Floats, w: Floats, c: Floats, utility: Utility
 ) -> tuple[Floats, Floats, float, float]:
     """Return the prices, the allocation, the welfare and the relative gap."""
     n, share = len(u), w / w.mean()
-    unit = _rough_shares(u, w, c, rho)
+    unit = _rough_shares(u, w, c, utility)
     x = cp.Variable(u.shape, nonneg=True)  # buyer i gets x_ij·unit_ij·c_j of good j
     capacity = cp.sum(cp.multiply(n * unit, x), axis=0) <= n
-    log_utility, definitions = _log_utilities(_coefficients(u, unit * c, rho), rho, x)
+    log_utility, definitions = utility.program(cp, _coefficients(u, unit * c, utility), x)
     program = cp.Problem(cp.Maximize(share @ log_utility), [capacity, *definitions])
 
     gap = np.inf
@@ -42,7 +42,7 @@ def solve_with_cvxpy(
             prices = np.maximum(capacity.dual_value, 0) * u.any(axis=0) * w.sum() / c
             allocation = unit * c * np.ascontiguousarray(x.value)
             with np.errstate(divide="ignore"):
-                welfare, gap = certify(rho, u, w, c, np.log(prices), allocation)
+                welfare, gap = certify(utility, u, w, c, np.log(prices), allocation)
             if gap <= _TOLERANCE / 10:
                 break
     if not gap <= _TOLERANCE:
@@ -53,38 +53,16 @@ def solve_with_cvxpy(
     return prices, allocation, welfare, gap
 
 
-def _rough_shares(u: Floats, w: Floats, c: Floats, rho: float) -> Floats:
+def _rough_shares(u: Floats, w: Floats, c: Floats, utility: Utility) -> Floats:
     """Return the order of magnitude of each buyer's share of each good."""
-    wish = (u > 0) * _coefficients(u, c, rho) ** (1 / (1 - min(rho, 0)))
+    wish = (u > 0) * _coefficients(u, c, utility) ** (1 / (1 - min(utility.rho, 0)))
     money = w[:, None] * wish / wish.sum(axis=1, keepdims=True)
     spent = money.sum(axis=0)
-    return money / (np.where(spent > 0, spent, 1) if rho >= 0 else spent.max())
+    return money / (np.where(spent > 0, spent, 1) if utility.rho >= 0 else spent.max())
 
 
-def _coefficients(u: Floats, unit: Floats, rho: float) -> Floats:
+def _coefficients(u: Floats, unit: Floats, utility: Utility) -> Floats:
     """Return the same preferences for goods that are counted in `unit`, with rows that sum to 1."""
     with np.errstate(divide="ignore", invalid="ignore"):
-        logs = np.log(u) + (-1 if rho == LEONTIEF else rho) * np.log(unit)
+        logs = utility.rescaled(np.log(u), np.log(unit))
     return softmax(np.where((u > 0) & (unit > 0), logs, -np.inf), axis=1)
-
-
-def _log_utilities(
-    a: Floats, rho: float, x: cp.Variable
-) -> tuple[cp.Expression, list[cp.Constraint]]:
-    """Return each buyer's log utility, and the constraints that define it."""
-    if rho == LINEAR:
-        return cp.log(cp.sum(cp.multiply(a, x), axis=1)), []
-    if rho == COBB_DOUGLAS:
-        return cp.sum(cp.multiply(a, cp.log(x + (a == 0))), axis=1), []
-    level = cp.Variable(len(a))
-    levels = cp.outer(level, np.ones(a.shape[1]))
-    if rho == LEONTIEF:
-        return cp.log(level), [cp.multiply(a, levels) <= x]
-    # U ≥ level says that Σ_j a_j·x_j^ρ·level^(1−ρ) is at least the level (at most, if ρ < 0).
-    term, wanted = cp.Variable(a.shape), a > 0
-    total = cp.sum(cp.multiply(a, term), axis=1)
-    if rho > 0:
-        cone = cp.PowCone3D(x[wanted], levels[wanted], term[wanted], rho)
-        return cp.log(level), [cone, total >= level]
-    cone = cp.PowCone3D(term[wanted], x[wanted], levels[wanted], 1 / (1 - rho))
-    return cp.log(level), [cone, total <= level]

@@ -15,18 +15,18 @@ from fisher_gym.fisher.equilibrium.linear import follow
 from fisher_gym.fisher.equilibrium.nonlinear import NonlinearSolution
 from fisher_gym.fisher.equilibrium.pools import best_buy, join, leave, pool_of
 from fisher_gym.fisher.equilibrium.tracker import checked_supply
-from fisher_gym.fisher.utility import LINEAR
+from fisher_gym.fisher.utility import Utility, as_utility
 
 
 class Sample:
     """The buyers so far in each of `episodes` episodes, with room for `n` of them."""
 
-    def __init__(self, episodes: int, n: int, m: int, rho: float) -> None:
-        self._rho, self._room = float(rho), n
+    def __init__(self, episodes: int, n: int, m: int, rho: Utility | float) -> None:
+        self._utility, self._room = as_utility(rho), n
         self._us, self._ws = np.zeros((episodes, n, m)), np.zeros((episodes, n))
         self._types = np.zeros(episodes, np.int64)
         self._slots = np.zeros((episodes, 2 * n), np.int64)
-        if rho == LINEAR:
+        if self._utility.linear:
             self._forests = allocate(episodes, n, m)
         else:
             self._log_prices = np.full((episodes, m), np.nan)
@@ -51,7 +51,7 @@ class Sample:
         if not _identify(self._us, self._types, self._slots, w, u, rows):
             raise ValueError("Each buyer needs a positive budget and must want something.")
         self._room -= 1
-        if self._rho == LINEAR:
+        if self._utility.linear:
             _admit(self._forests, self._us, self._ws, rows, w)
         else:
             self._ws[np.arange(episodes), rows] += w
@@ -61,11 +61,11 @@ class Sample:
         prices = np.zeros(self._us.shape[::2])
         everyone = np.ones(len(prices), np.bool_)
         supply = checked_supply(prices + supply, everyone, prices.shape)
-        if self._rho == LINEAR:
+        if self._utility.linear:
             follow(self._forests, self._us, self._ws, supply, everyone, prices)
             return prices
         us, ws, start = self._us, self._ws, self._log_prices
-        found = NonlinearSolution(us, ws, supply, self._rho, self._types, start)
+        found = NonlinearSolution(us, ws, supply, self._utility, self._types, start)
         self._log_prices = found.log_prices
         return found.prices
 

@@ -11,11 +11,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fisher_gym.core.arrays import Floats, floats
-from fisher_gym.core.compiled import kernel
 from fisher_gym.core.validation import checked_amounts
 from fisher_gym.fisher.equilibrium.linear import LinearSolution
 from fisher_gym.fisher.equilibrium.nonlinear import NonlinearSolution
-from fisher_gym.fisher.utility import LINEAR, exponent, log_utility
+from fisher_gym.fisher.utility import Utility, as_utility, named_utility
+from fisher_gym.fisher.utility.base import log_values
 from fisher_gym.fisher.valuations import checked_utilities, with_labels
 
 
@@ -62,7 +62,7 @@ def solve_equilibrium(
     """
     if method not in ("native", "cvxpy"):
         raise ValueError(f"Unknown method {method!r}. Choose 'native' or 'cvxpy'.")
-    rho = exponent(utility, rho)
+    function = named_utility(utility, rho)
     given = with_labels({"utilities": utilities, "budgets": budgets})
     if "counts" in given or "probabilities" in given:
         raise ValueError("For rows that stand for several buyers, use fisher_gym.divide.")
@@ -74,21 +74,24 @@ def solve_equilibrium(
     if method == "cvxpy":
         from fisher_gym.fisher.equilibrium.reference import solve_with_cvxpy
 
-        prices, x, welfare, gap = solve_with_cvxpy(u, w, c, rho)
+        prices, x, welfare, gap = solve_with_cvxpy(u, w, c, function)
     else:
-        found = _solve(u[None], w[None], c, rho)
+        found = _solve(u[None], w[None], c, function)
         prices, x = found.prices[0], found.allocation()
         welfare, gap = found.welfare[0], found.gaps[0]
-    worth = np.einsum("ij,ij->i", u, x) if rho == LINEAR else _utilities(rho, u, x)
+    with np.errstate(over="ignore"):  # CES utility is huge where ρ is near 0
+        worth = (
+            np.einsum("ij,ij->i", u, x) if function.linear else np.exp(log_values(function, u, x))
+        )
     return Equilibrium(prices, x, float(welfare), float(max(gap, 0.0) * w.sum()), worth)
 
 
-def equilibrium_prices(u: Floats, w: Floats, c: Floats, rho: float) -> Floats:
+def equilibrium_prices(u: Floats, w: Floats, c: Floats, rho: Utility | float) -> Floats:
     """Return the certified prices of a market that is known to be valid. `w` may hold zeros."""
     return _solve(floats("u", u)[None], floats("w", w)[None], floats("c", c), rho).prices[0]
 
 
-def optimal_welfare(u: Floats, weights: Floats, c: Floats, rho: float) -> Floats:
+def optimal_welfare(u: Floats, weights: Floats, c: Floats, rho: Utility | float) -> Floats:
     """Return the certified hindsight optimum of each of `E` episodes, by type.
 
     `weights` is `(E, K)`: each type's total budget in the episode, which is 0 if it did not come.
@@ -102,13 +105,10 @@ def optimal_welfare(u: Floats, weights: Floats, c: Floats, rho: float) -> Floats
     return _solve(us, ws, c, rho).welfare
 
 
-def _solve(us: Floats, ws: Floats, c: Floats, rho: float) -> LinearSolution | NonlinearSolution:
-    return LinearSolution(us, ws, c) if rho == LINEAR else NonlinearSolution(us, ws, c[None], rho)
-
-
-@kernel
-def _utilities(rho: float, u: Floats, x: Floats) -> Floats:
-    worth = np.empty(len(u))
-    for i in range(len(u)):
-        worth[i] = np.exp(log_utility(rho, u[i], x[i]))
-    return worth
+def _solve(
+    us: Floats, ws: Floats, c: Floats, rho: Utility | float
+) -> LinearSolution | NonlinearSolution:
+    utility = as_utility(rho)
+    if utility.linear:
+        return LinearSolution(us, ws, c)
+    return NonlinearSolution(us, ws, c[None], utility)

@@ -12,14 +12,12 @@ from typing import Any
 import numpy as np
 
 from fisher_gym.core.arrays import Bools, Floats, floats
-from fisher_gym.core.compiled import kernel, lean_kernel
+from fisher_gym.core.compiled import lean_kernel
 from fisher_gym.fisher.equilibrium.certificate import SolverError
-from fisher_gym.fisher.equilibrium.ces import Spending, newton_ces, solve_ces, spending_at
 from fisher_gym.fisher.equilibrium.forest import Forest
-from fisher_gym.fisher.equilibrium.leontief import solve_leontief
 from fisher_gym.fisher.equilibrium.linear import LinearSolution, follow
 from fisher_gym.fisher.equilibrium.nonlinear import NonlinearSolution, refusing_singular
-from fisher_gym.fisher.utility import COBB_DOUGLAS, LEONTIEF, LINEAR
+from fisher_gym.fisher.utility import Utility, as_utility
 
 
 class Tracker:
@@ -32,20 +30,19 @@ class Tracker:
         floats_per_episode: the memory of one row of a batch, in units of 8 bytes.
     """
 
-    def __init__(self, u: Floats, w: Floats, d: Floats, rho: float) -> None:
-        u, w = floats("u", u), floats("w", w)
-        self._u, self._w, self._d, self._rho = u[w > 0], w[w > 0], floats("d", d).copy(), float(rho)
+    def __init__(self, u: Floats, w: Floats, d: Floats, rho: Utility | float) -> None:
+        u, w, d = floats("u", u), floats("w", w), floats("d", d)
+        self._u, self._w, self._utility = u[w > 0], w[w > 0], as_utility(rho)
         self._state: tuple[Any, ...]
-        if rho == LINEAR:
-            solution = LinearSolution(self._u[None], self._w[None], self._d)
+        if self._utility.linear:
+            solution = LinearSolution(self._u[None], self._w[None], d)
             self.initial, self._state = solution.prices[0], solution.forest
         else:
-            y = NonlinearSolution(self._u[None], self._w[None], self._d[None], rho).log_prices[0]
-            self._wanted = np.flatnonzero(self._u.any(axis=0))
-            self._u = self._u.take(self._wanted, axis=1)
-            self.initial, self._state = np.exp(y), (y[self._wanted],)
-            if rho not in (COBB_DOUGLAS, LEONTIEF):
-                self._spending = spending_at(1 / (1 - rho), self._u, self._w, y[self._wanted])
+            found = NonlinearSolution(self._u[None], self._w[None], d[None], self._utility)
+            self._wanted = wanted = np.flatnonzero(self._u.any(axis=0))
+            self._u, y = self._u.take(wanted, axis=1), found.log_prices[0, wanted]
+            self.initial, self._state = found.prices[0], (y,)
+            self._landmark = self._utility.landmark(self._u, self._w, d[wanted], y)
         self.floats_per_episode = sum(part.nbytes for part in self._state) // 8
 
     def start(self, episodes: int) -> "Tracking":
@@ -53,23 +50,17 @@ class Tracker:
         return Tracking(self, episodes)
 
     def _follow(self, state: list[Any], supply: Floats, active: Bools) -> Floats:
-        u, w, rho = self._u, self._w, self._rho
+        u, w = self._u, self._w
         prices = self.initial[None].repeat(len(supply), axis=0)
-        if rho == LINEAR:
+        if self._utility.linear:
             follow(Forest(*state), u[None], w[None], supply, active, prices)
-        elif rho == COBB_DOUGLAS:  # spending does not depend on prices
-            prices[active] *= self._d / supply[active]
-        else:
-            cells = np.flatnonzero(active)[:, None], self._wanted
-            cs, ys = supply[cells], state[0][active]
-            with refusing_singular():
-                if rho == LEONTIEF:
-                    cleared = _follow_leontief(u, w, cs, ys)
-                else:
-                    cleared = _follow_ces(1 / (1 - rho), u, w, self._spending, cs, ys)
-            if not cleared:
+            return prices
+        (log_prices,), cells = state, (np.flatnonzero(active)[:, None], self._wanted)
+        ys = log_prices[active]
+        with refusing_singular():
+            if not self._utility.follow(u, w, self._landmark, supply[cells], ys):
                 raise SolverError("Newton's method did not clear the market at this supply.")
-            state[0][active], prices[cells] = ys, np.exp(ys)
+        log_prices[active], prices[cells] = ys, np.exp(ys)
         return prices
 
 
@@ -109,22 +100,3 @@ def _is_positive(supply: Floats, active: Bools) -> bool:
             for j in range(supply.shape[1]):
                 positive &= 0 < supply[e, j] < np.inf
     return positive
-
-
-@kernel
-def _follow_leontief(u: Floats, w: Floats, cs: Floats, ys: Floats) -> bool:
-    found = True
-    for e in range(len(ys)):
-        found &= solve_leontief(u, w, cs[e], ys[e])
-    return found
-
-
-@kernel
-def _follow_ces(
-    sigma: float, u: Floats, w: Floats, known: Spending, cs: Floats, ys: Floats
-) -> bool:
-    found = True
-    for e in range(len(ys)):
-        c, y = cs[e], ys[e]
-        found &= newton_ces(sigma, u, w, c, y, known, 0.0) or solve_ces(sigma, u, w, c, y)
-    return found

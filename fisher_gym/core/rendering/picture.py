@@ -7,10 +7,10 @@ import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
-from fisher_gym.core import drawing
 from fisher_gym.core.arrays import Floats
 from fisher_gym.core.env import METADATA
 from fisher_gym.core.problem import Problem
+from fisher_gym.core.rendering import styles
 from fisher_gym.core.words import step_noun
 
 _INCHES, _DPI = (6.4, 4.8), 100
@@ -26,7 +26,7 @@ class Screen:
             problem.n,
         )
         self._limits: list[tuple[float, float]] = []
-        with drawing.style(self._texts):
+        with styles.style(self._texts):
             if window:
                 import matplotlib.pyplot as plt
 
@@ -36,15 +36,15 @@ class Screen:
                 self._figure = Figure(_INCHES, _DPI)
                 FigureCanvasAgg(self._figure)
             self._axes = self._figure.subplots(len(series), sharex=True, squeeze=False)[:, 0]
-            self._lines = [drawing.bundle(values.shape[1]) for values in series.values()]
+            self._lines = [styles.bundle(values.shape[1]) for values in series.values()]
             for axes, title, lines in zip(self._axes, series, self._lines, strict=True):
                 axes.add_collection(lines, autolim=False)
                 axes.set_title(title, loc="left", pad=3)
                 axes.set(xlim=(0, problem.n), yticks=[0], yticklabels=["−0,000,000"])
-                drawing.plain_ticks(axes.xaxis)
+                styles.plain_ticks(axes.xaxis)
             axes.set_xlabel(f"{step_noun(problem)}s")
-            drawing.name_legend(self._figure, problem.names, series.values())
-            name = drawing.lettering(problem.market.name)
+            styles.name_legend(self._figure, problem.names, series.values())
+            name = styles.lettering(problem.market.name)
             self._figure.suptitle(name, x=0.01, ha="left", size="large")
             self._clock = self._figure.text(0.99, 0.99, "", ha="right", va="top", size="large")
             # Lay out once, with room for wide ticks, so that the panels stand still in a video.
@@ -58,15 +58,15 @@ class Screen:
         canvas: Any = self._figure.canvas
         self._clock.set_text(clock)
         for lines, values in zip(self._lines, series.values(), strict=True):
-            lines.set_segments(drawing.curves(steps, values, self._n))
+            lines.set_segments(styles.curves(steps, values, self._n))
         limits = [_round_limits(values) for values in series.values()]
         if limits != self._limits or self._window:
             self._limits = limits
-            with drawing.style(self._texts):
+            with styles.style(self._texts):
                 for axes, (low, high) in zip(self._axes, limits, strict=True):
                     axes.set_yticks(np.unique([low, 0, (low + high) / 2 * (low * high == 0), high]))
                     axes.set_ylim(low - (high - low) / 30, high + (high - low) / 30)
-                    drawing.plain_ticks(axes.yaxis)
+                    styles.plain_ticks(axes.yaxis)
                 canvas.draw()
             if self._window:
                 return canvas.start_event_loop(1 / METADATA["render_fps"])

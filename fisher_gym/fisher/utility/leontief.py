@@ -1,4 +1,6 @@
-"""Equilibrium for Leontief buyers, by a primal-dual interior-point method.
+"""Leontief buyers, `U(x) = min x_j/u_j`, who need goods in fixed proportions.
+
+Their equilibrium comes from a primal-dual interior-point method.
 
     maximise  Σ_i w_i·log t_i    subject to  Σ_i t_i·a_ij ≤ 1,    where a_ij = u_ij / c_j.
 
@@ -8,37 +10,79 @@ is then left over is free. From nearby prices, a few Newton steps on the priced 
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
 from fisher_gym.core.arrays import Floats
-from fisher_gym.core.compiled import kernel
+from fisher_gym.core.compiled import kernel, lean_kernel, uint
+from fisher_gym.fisher.utility.base import Utility, Visit
 
 _CLEARED = 1e-11
 
 
-@kernel
-def solve_leontief(u: Floats, w: Floats, c: Floats, y: Floats) -> bool:
-    """Move `y` to the log prices, and return whether they clear the market.
+class Leontief(Utility):
+    """Perfect complements."""
 
-    Every buyer has money and every good is wanted. `y` is a warm start unless it holds NaN.
-    """
-    n, m = u.shape
-    total, a, share, v = w.sum(), np.empty((n, m)), np.empty(n), np.empty(m)
-    for i in range(n):
-        need = 0.0
+    exponent, rations = -math.inf, True
+
+    def log_value(self, u: Floats, x: Floats) -> float:
+        least = math.inf
+        for j in range(len(u)):
+            if u[j] > 0:
+                least = min(least, x[j] / u[j])
+        return math.log(least)
+
+    def demand(self, visit: Visit, x: Floats) -> float:
+        """`x ∝ u`, as far as the budget and the stock go."""
+        u, left, hard, m = visit.u, visit.left, visit.rules.hard, uint(len(visit.u))
+        scale = visit.w / _cost(u, visit.p)
+        if hard:
+            for j in range(m):
+                if u[j] > 0:
+                    scale = min(scale, left[j] / u[j])
         for j in range(m):
-            a[i, j] = u[i, j] / c[j]
-            need += a[i, j]
+            x[j] = min(scale * u[j], left[j]) if hard else scale * u[j]
+        return self.log_value(u, x)
+
+    def log_cheapest(self, u: Floats, x: Floats, p: Floats, log_p: Floats) -> float:
+        return math.log(_cost(u, p)) + self.log_value(u, x)
+
+    def clear(self, u: Floats, w: Floats, c: Floats, y: Floats) -> bool:
+        n, m = u.shape
+        total, a, share, v = w.sum(), np.empty((n, m)), np.empty(n), np.empty(m)
+        for i in range(n):
+            need = 0.0
+            for j in range(m):
+                a[i, j] = u[i, j] / c[j]
+                need += a[i, j]
+            for j in range(m):
+                a[i, j] /= need
+            share[i] = w[i] / total
         for j in range(m):
-            a[i, j] /= need
-        share[i] = w[i] / total
-    for j in range(m):
-        v[j] = math.exp(y[j]) * c[j] / total
-    found = _from_nearby(a, share, v) or _from_inside(a, share, v)
-    for j in range(m):
-        y[j] = math.log(v[j] * total / c[j])
-    return found
+            v[j] = math.exp(y[j]) * c[j] / total
+        found = _from_nearby(a, share, v) or _from_inside(a, share, v)
+        for j in range(m):
+            y[j] = math.log(v[j] * total / c[j])
+        return found
+
+    def appeal(self, log_u: Floats, log_p: Floats) -> Floats:
+        return log_u + log_p
+
+    def rescaled(self, log_u: Floats, log_unit: Floats) -> Floats:
+        return log_u - log_unit
+
+    def program(self, cp: Any, u: Floats, x: Any) -> tuple[Any, list[Any]]:
+        level = cp.Variable(len(u))
+        return cp.log(level), [cp.multiply(u, cp.outer(level, np.ones(u.shape[1]))) <= x]
+
+
+@lean_kernel
+def _cost(u: Floats, p: Floats) -> float:
+    cost = 0.0
+    for j in range(uint(len(u))):
+        cost += p[j] * u[j]
+    return cost
 
 
 @kernel

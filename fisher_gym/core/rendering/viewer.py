@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fisher_gym.core.arrays import Floats
+from fisher_gym.core.columns import CLOCK
 from fisher_gym.core.problem import Problem
 from fisher_gym.core.words import counted, printable, step_noun
 
 if TYPE_CHECKING:
-    from fisher_gym.core.screen import Screen
+    from fisher_gym.core.rendering.picture import Screen
 
 _MOST_POINTS = 500  # about a frame's width in pixels
 _MOST_NUMBERS = 1 << 22
@@ -38,7 +39,7 @@ class History:
             if clocks and clocks == self._clocks[0]:
                 return
         else:
-            now = observations[:, -1].astype(np.int64)
+            now = observations[:, CLOCK].astype(np.int64)
             rows = np.flatnonzero((now != self._clocks) | (now == 0))
             clocks = now[rows]
         slots = self._slot(clocks)
@@ -54,7 +55,7 @@ class History:
         with np.errstate(all="ignore"):
             series = self.problem.paths(observations, self.problem.info(frames))
         columns = {title: np.array(y, float).reshape(end, -1)[1:] for title, y in series.items()}
-        return observations[1:, -1].copy(), columns
+        return observations[1:, CLOCK].copy(), columns
 
     def _slot(self, clock: Any) -> Any:
         return -(-clock // self.stride)
@@ -105,7 +106,7 @@ class Viewer:
         if self.mode == "ansi":
             blocks = [_sparklines(title, y, problem) for title, y in series.items() if len(y)]
             return "\n".join([f"{printable(problem.market.name)}: {clock}\n", *blocks])
-        from fisher_gym.core.screen import Screen
+        from fisher_gym.core.rendering.picture import Screen
 
         self._screen = self._screen or Screen(problem, series, window=self.mode == "human")
         return self._screen.draw(steps, series, clock)
