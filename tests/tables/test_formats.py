@@ -74,7 +74,12 @@ def test_truncated_binary_files(tmp_path, suffix):
 
 def test_frames_give_names_from_a_meaningful_index():
     frame = pd.DataFrame({"id": [7, 9], "a": [1, 2], "b": pd.array([3, 4], "Int8")})
-    for source in (frame, frame.set_index("id"), frame.set_index("id").rename(index=str)):
+    for source in (
+        frame,
+        frame.set_index("id"),
+        frame.set_index("id", drop=False),
+        frame.set_index("id").rename(index=str),
+    ):
         table = read_table(source)
         assert (table.rows, table.values.tolist()) == (["7", "9"], [[1, 3], [2, 4]])
     assert read_table(frame[["a"]].iloc[::-1]).rows is None

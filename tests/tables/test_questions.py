@@ -63,6 +63,9 @@ PLAIN = {
     "numbered goods": ("user,joke,rating\n4,7,5\n4,9,1\n6,7,2\n6,9,4\n", "7,9", TWO),
     "dated bids": ("day,bidder,lot,bid\n2026-01-02,A,x,5\n2026-01-02,A,y,1\n2026-01-03,B,x,2\n"
                    "2026-01-03,B,y,4\n", "x,y", TWO),
+    "plays": ("userID,artistID,weight\n4,7,5\n4,9,1\n6,7,2\n6,9,4\n", "7,9", TWO),
+    "grid of ratings": ("Name,Class,Rating [a],Rating [b]\nA,red,5,1\nB,red,2,4\nC,blue,3,3\n",
+                        "Rating [a],Rating [b]", THREE),
     "arrivals": ("shop,tea,jam\nA,5,1\nB,2,4\nA,3,3\n", "tea,jam", THREE),
     "remarks": ("name,tea,note,jam\nA,5,rang twice,1\nB,2,,4\n", "tea,jam", TWO),
     "form": ("Timestamp,Your name,Tea,Jam,Anything else?\n1/2/2026 9:00,A,5,1,\n"
@@ -89,6 +92,7 @@ ASKED = {
     "fares": ("member,guest\n5,1\n2,4\n3,3\n", "member,guest", THREE),
     "visits": ("day,shop,family_size,a,b\n2026-05-04,N,3,5,1\n2026-05-04,S,6,2,4\n"
                "2026-05-11,N,3,3,3\n", "a,b", THREE),
+    "arrivals by season": ("agency,season,a,b\nN,wet,5,1\nS,wet,2,4\nN,dry,3,3\n", "a,b", THREE),
     "times": ("a,b,wann\n5,1,1700000100\n2,4,1700000200\n3,3,1700000300\n", "a,b", THREE),
     "code for no answer": ("user,a,b\nu,8.5,99\nv,99,0.4\n", "a,b", [[8.5, 0], [0, 0.4]]),
     "all at once": ("name,age,a,b,Total\nA,30,5,N/A,5\nB,40,skip,4,4\nC,50,skip,,0\nTotal,,5,4,9\n",
@@ -159,6 +163,14 @@ def test_a_wide_table_of_small_numbers_is_not_taken_for_a_long_one(rows):
     for seed in range(10):
         values = np.random.default_rng(seed).integers(1, 6, (rows, 3 + seed % 3))
         assert market_of(pd.DataFrame(values).add_prefix("g"))[1] == values.tolist()
+
+
+@pytest.mark.parametrize("rows", [20, 2 * SAMPLE])
+def test_a_code_for_no_answer_is_judged_on_all_rows(rows):
+    frame = pd.DataFrame({"a": [99, 99] + [3] * rows, "b": 2.5})
+    assert "missing=99" in question(frame[::-1])
+    frame.iloc[-1, 0] = 60
+    assert Market.load(frame).utilities.max() == 99
 
 
 def test_options_choose_columns_rows_and_codes(file):

@@ -64,10 +64,12 @@ class Column:
     @cached_property
     def sample(self) -> Floats:
         """The first rows, read roughly as numbers, with NaN for any other cell."""
-        text = pc.replace_substring(self.head, ",", ".")
-        plain = matches(text, r"-?[0-9]*\.?[0-9]+(e[+-]?[0-9]+)?")
-        numbers = pc.cast(pc.if_else(plain, text, None), pa.float64()).to_numpy()
-        return np.clip(numbers, -1e100, 1e100)  # so that sums stay finite
+        numbers = self.cells[:SAMPLE]
+        if self.is_text:
+            text = pc.replace_substring(numbers, ",", ".")
+            plain = matches(text, r"-?[0-9]*\.?[0-9]+(e[+-]?[0-9]+)?")
+            numbers = pc.cast(pc.if_else(plain, text, None), pa.float64())
+        return np.clip(np.asarray(numbers, float), -1e100, 1e100)  # so that sums stay finite
 
     @property
     def smallest(self) -> float:
@@ -84,9 +86,9 @@ class Column:
     @cached_property
     def describes_rows(self) -> bool:
         """Whether this is a date, an age or the like, by its heading or its first cell."""
-        dated = matches(self.head[:1], r"\d{1,4}[-/.]\d\d?[-/.](\d\d){1,2}([ T].*)?")[0]
+        dated = re.fullmatch(r"\d{1,4}[-/.]\d\d?[-/.](\d\d){1,2}([ T].*)?", str(self.cells[0]))
         serial = self.headed("date") and self.largest > 1000  # or else it is the fruit
-        return dated or serial or self.headed(f"{RECORD}|{TRAIT}")
+        return bool(dated) or serial or self.headed(f"{RECORD}|{TRAIT}")
 
     @cached_property
     def is_words(self) -> bool:

@@ -17,7 +17,7 @@ import pyarrow.csv
 from fisher_gym.core.arrays import Ints
 from fisher_gym.core.tables.cells import HEAD, POOL, Cells, Column, check_size, matches
 from fisher_gym.core.tables.header import below_header
-from fisher_gym.core.tables.how import How
+from fisher_gym.core.tables.how import How, option
 from fisher_gym.core.tables.numerals import is_number
 from fisher_gym.core.tables.text import read_text
 
@@ -39,7 +39,8 @@ def read_delimited(path: Path, how: How) -> Cells:
         how.separator, text = how.separator or hint[1], text[hint.end() - 1 :]
     separator = how.separator or _separator(path, text, how)
     if len(separator.encode()) > 1:  # a regular expression, as in pandas
-        rows = (re.split(separator, line.strip(" ")) for line in text.split("\n"))
+        pattern = re.escape(separator) if separator in text else separator
+        rows = (re.split(pattern, line.strip(" ")) for line in text.split("\n"))
         separator, text = "\x1f", "\n".join(map("\x1f".join, rows))
     data = text.encode()
     del text
@@ -68,7 +69,8 @@ def _separator(path: Path, text: str, how: How) -> str:
         rows = [re.split(rare, line.strip()) for line in head]
         even = len(set(map(len, rows))) == 1 and len(rows[0]) > 1
         if even and not fit(best)[0] and any(map(is_number, rows[-1])):
-            how.ask(f"Its cells seem to be separated by {rare}.", separator=rare)
+            doubt = f"Its cells seem to be separated by {rare}. If it is one column, add"
+            how.ask(f"{doubt} {option(separator=',')} instead.", separator=rare)
             return rare
     foreign = any(map(_FOREIGN.match, head))
     if foreign and not {".csv", ".tsv"} & set(map(str.lower, path.suffixes)):

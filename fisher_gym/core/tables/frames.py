@@ -37,7 +37,8 @@ def read_frame(frame: pd.DataFrame, how: How, source: str = "The DataFrame") -> 
     if any(name is not None for name in index.names) or not pd.api.types.is_numeric_dtype(index):
         for k, name in enumerate(index.names):
             level = _cells(index.get_level_values(k).to_series())
-            columns.append(Column(clean(str(name or "")), level, is_index=True))
+            heading = "" if name is None or name in frame.columns else clean(str(name))
+            columns.append(Column(heading, level, is_index=True))
     for j, name in enumerate(how.names or frame.columns):
         columns.append(Column(clean(str(name)), _cells(frame.iloc[:, j])))
     return Cells(source, "row", np.arange(len(frame)), columns)

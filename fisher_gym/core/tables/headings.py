@@ -38,7 +38,10 @@ RECORD = (
     rf"|.+ date|.+ed at|e?mail|{TOTAL}"
 )
 # ...and these may be resources, but are no goods.
-TRAIT = r"(.* )?(age|education|size|duration|time|progress|status|finished|rated)|(n|number of) .+"
+TRAIT = (
+    r"(.* )?(age|education|size|duration|time|progress|status|finished|rated)"
+    r"|(n|number of) .+|week|month|day"
+)
 
 
 def is_division(header: Sequence[str]) -> bool:

@@ -93,10 +93,11 @@ def _verdict(b: Column, g: Column, rest: list[Column], told: bool, headless: boo
     `rest` are the columns that may hold its values. `told` says that the user calls it long.
     """
     (buyers, i), (goods, j) = b.labels, g.labels
-    named, labelled = rest[0].headed(VALUE), _is_label(b) and _is_label(g)
+    named = sum(column.headed(VALUE) for column in rest) == 1
+    labelled = _is_label(b) and _is_label(g)
     oriented = b.headed(BUYER) or g.headed(GOOD) or len(buyers) >= len(goods)
     accepted = "sure" if oriented and len(rest) == 1 and not headless else "likely"
-    if told or (labelled and named and (b.repeats or g.repeats or g.headed(GOOD))):
+    if told or (labelled and named and (b.repeats or (g.is_id and g.repeats) or g.headed(GOOD))):
         return accepted
     if not b.repeats or len(goods) == 1:
         return ""
@@ -108,6 +109,8 @@ def _verdict(b: Column, g: Column, rest: list[Column], told: bool, headless: boo
     grouped = (i[1:] >= i[:-1]).all() or _is_label(b) or _is_label(g)
     hinted = len(i) == len(buyers) * len(goods) or headless or (named and grouped)
     if unique and (by_chance >= 5 or (hinted and len(rest) == 1)):
+        if _is_label(b) and len(rest) > 1 and not named:
+            return "possible"  # a log of arrivals, by season for instance
         return accepted if _is_label(g) or (_is_label(b) and named) else "likely"
     if _is_label(b) and named and len(rest) < 3:
         return "likely"

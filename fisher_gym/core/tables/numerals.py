@@ -50,20 +50,18 @@ def parse_numbers(
     return values
 
 
-def clear_codes(values: Floats, columns: Bools, how: How) -> None:
-    """Set to 0 the numbers in `missing`, in the chosen columns."""
-    for code in filter(is_number, how.missing or ()):
-        values[(values == float(code.replace(",", "."))) & columns] = 0
-
-
-def ask_about_codes(values: Floats, how: How) -> None:
-    """Ask about a recurring code, such as 99 or -1, that stands far from all other values."""
-    for code in (99, 999, 9999, -1, -9, -99, -999):
-        rest = values[values != code]
-        recurs = 0 < len(rest) < values.size - 1
-        if recurs and rest.min() >= 0 and (code < 0 or code > 5 * rest.max() > 0):
-            doubt = f"{code} is far from all other values, and may mean none. If it is one, add"
-            how.ask(f"{doubt} {option(missing=[])} instead.", missing=[str(code)])
+def clear_codes(values: Floats, amounts: Bools, how: How, ask: bool) -> None:
+    """Set to 0 the `missing` numbers in the columns of `amounts`, and `ask` about a likely one."""
+    low, high = values.min(where=amounts, initial=0), values.max(where=amounts, initial=0)
+    if ask and (code := low or high) in (99, 999, 9999, -1, -9, -99, -999):
+        others = (values != code) & amounts
+        recurs = len(values) * amounts.sum() - np.count_nonzero(others) > 1
+        top = values.max(where=others, initial=0)
+        if recurs and top > 0 and (code < 0 or code > 5 * top) and values[others].min() >= 0:
+            doubt = f"{code:g} is far from all other values, and may mean none. If it is one, add"
+            how.ask(f"{doubt} {option(missing=[])} instead.", missing=[f"{code:g}"])
+    for text in filter(is_number, how.missing or ()):
+        values[(values == float(text.replace(",", "."))) & amounts] = 0
 
 
 def _decimal_mark(cells: Cells, columns: list[Column]) -> str:

@@ -8,12 +8,12 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from fisher_gym.core.tables.cells import SAMPLE, Cells, Column, listed, quoted
+from fisher_gym.core.tables.cells import Cells, Column, listed, quoted
 from fisher_gym.core.tables.files import Source, read_cells
 from fisher_gym.core.tables.headings import bare, is_division
 from fisher_gym.core.tables.how import How
 from fisher_gym.core.tables.long import find_long, triples
-from fisher_gym.core.tables.numerals import ask_about_codes, clear_codes, parse_numbers
+from fisher_gym.core.tables.numerals import clear_codes, parse_numbers
 from fisher_gym.core.tables.roles import find_roles, rows_named, without_ignored
 from fisher_gym.core.tables.table import Layout, Table
 from fisher_gym.core.tables.wide import names_and_goods
@@ -95,12 +95,10 @@ def _numbers(
     if not columns:
         raise ValueError(f"{cells.source} has no column of numbers. {cells.headings}")
     amounts = np.array([roles.get(column) in (None, layout.value) for column in columns])
-    told = how.missing is not None
+    ask = layout.others == "values" and how.missing is None
     # In a long table, a buyer's budget may stand on just one of their rows.
     values = parse_numbers(cells, columns, how, optional=roles if how.good else ())
-    if layout.others == "values" and not told:
-        ask_about_codes(values[:SAMPLE, amounts], how)
-    clear_codes(values, amounts, how)
+    clear_codes(values, amounts, how, ask)
     table = Table(None, values, list(map(roles.get, columns)), replace(cells, columns=columns))
     if not layout.signed:
         table.require(values >= 0, "Values and amounts must be 0 or more.")

@@ -53,6 +53,9 @@ def find_roles(cells: Cells, how: How, layout: Layout) -> dict[Column, str | Non
     if len(set(spoken)) < len(spoken):
         raise ValueError(f"{cells.source}: the options give one column two roles. Give it one.")
     free = [column for column in cells.columns if column not in spoken]
+    numbers = [column for column in free if not column.is_id and not column.is_words]
+    if long and len(free) > 2 and len(numbers) == 1 and numbers[0].headed("counts?|weight"):
+        free.remove(numbers[0])  # the only numbers are a long table's values
     roles: dict[Column, str | None] = {}
     for role, pattern in layout.roles.items():
         found = [column for column in free if column.headed(pattern)]

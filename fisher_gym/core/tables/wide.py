@@ -128,5 +128,7 @@ def _off_scale(goods: list[Column], free: list[Column]) -> list[Column]:
 
 def _remarks(column: Column) -> bool:
     """Tell whether a column is remarks or names, a few of which happen to be numbers."""
+    if np.isfinite(column.sample).all():
+        return False
     words = column.head.filter(~matches(column.head, f"{DATUM}|true|false")).unique()
     return len(words) > max(np.isfinite(column.sample).sum(), 1)
