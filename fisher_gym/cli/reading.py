@@ -6,7 +6,8 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from fisher_gym.core.tables.how import LISTS
+from fisher_gym.core.errors import check_keywords, unknown
+from fisher_gym.core.tables.how import LISTS, How
 
 Read = Annotated[
     list[str] | None,
@@ -42,6 +43,9 @@ def reading_options(words: list[str] | None) -> dict[str, Any]:
     for word in words or ():
         name, equals, text = word.partition("=")
         table, _, key = name.strip().replace("-", "_").rpartition(".")
+        check_keywords(How, [key], "reading option")
+        if table not in ("", "forecast", "demand"):
+            raise ValueError(unknown("table", table, ("forecast", "demand")))
         how = read.setdefault(table, {}) if table else read
         if not equals and key != "drop_empty":
             raise ValueError(f"--read takes key=value, as in --read ignore=date, not {word!r}.")

@@ -201,6 +201,17 @@ def test_options_that_do_not_fit_are_refused(file, how, message):
         Market.load(file("name,a,b\nA,5,1\nB,2,4\n"), **how)
 
 
+@pytest.mark.parametrize("word", ["source=1", "market.ignore=a", "ignore"])
+def test_a_bad_read_flag_is_refused(word):
+    with pytest.raises(ValueError, match=r"Unknown|key=value"):
+        reading_options([word])
+
+
+def test_no_value_column_is_advised_where_nothing_favours_one(file):
+    advice = question(file("s,d,x,y\n" + "".join(f"{k // 6},{k % 6},1,2\n" for k in range(36))))
+    assert "value=HEADING" in advice
+
+
 def test_values_with_a_word_are_not_dropped_in_silence(file):
     assert "'tea'" in question(file("name,tea,jam\nA,3 stars,1\nB,5 stars,4\n"))
 

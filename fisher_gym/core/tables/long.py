@@ -70,6 +70,8 @@ def find_long(cells: Cells, free: list[Column], how: How) -> str:
                 f"{quoted(g.name)} and a value in {values}. If it is wide, add {wide} instead.",
                 **found,
             )
+            if len(rest) > 1 and rest[0].headed(VALUE) == rest[1].headed(VALUE):
+                how.answers["value"] = "HEADING"  # nothing favours one, so the user must choose
         if verdict:
             vars(how).update(found)
             return ""
