@@ -52,12 +52,11 @@ def parse_numbers(
 
 def clear_codes(values: Floats, amounts: Bools, how: How, ask: bool) -> None:
     """Set to 0 the `missing` numbers in the columns of `amounts`, and `ask` about a likely one."""
-    low, high = values.min(where=amounts, initial=0), values.max(where=amounts, initial=0)
-    if ask and (code := low or high) in (99, 999, 9999, -1, -9, -99, -999):
-        others = (values != code) & amounts
-        recurs = len(values) * amounts.sum() - np.count_nonzero(others) > 1
-        top = values.max(where=others, initial=0)
-        if recurs and top > 0 and (code < 0 or code > 5 * top) and values[others].min() >= 0:
+    x = values if amounts.all() else values[:, amounts]
+    if ask and (code := x.min(initial=0) or x.max(initial=0)) in (99, 999, 9999, -1, -9, -99, -999):
+        coded = x == code
+        far = not (x < 0)[~coded].any() if code < 0 else not ((x >= code / 5) & ~coded).any()
+        if far and coded.sum() > 1 and x[~coded].any():
             doubt = f"{code:g} is far from all other values, and may mean none. If it is one, add"
             how.ask(f"{doubt} {option(missing=[])} instead.", missing=[f"{code:g}"])
     for text in filter(is_number, how.missing or ()):
