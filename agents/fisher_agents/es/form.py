@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from fisher_agents.agent import Agent, Arrays
-from fisher_agents.es.lanes import WIDTH, LaneArray, lane_array
 from fisher_gym.core.arrays import Floats
+from fisher_gym.core.simd import WIDTH, LaneArray, lane_array
 from fisher_gym.fisher.setting import FisherSetting
 
 

@@ -8,7 +8,6 @@ import numpy as np
 
 from fisher_agents.agent import Agent, Arrays
 from fisher_agents.es.form import Form
-from fisher_agents.es.lanes import WIDTH
 from fisher_agents.es.population import population_returns
 from fisher_agents.es.search import Search
 from fisher_agents.es.small import SmallForm
@@ -18,6 +17,7 @@ from fisher_gym.core.arrays import Floats
 from fisher_gym.core.errors import check_keywords
 from fisher_gym.core.limits import count, number
 from fisher_gym.core.problem import Problem
+from fisher_gym.core.simd import WIDTH
 from fisher_gym.evaluation.rollout import Episodes
 from fisher_gym.fisher.problem import FisherProblem
 

@@ -15,10 +15,10 @@ import numpy as np
 
 from fisher_agents.agent import Arrays
 from fisher_agents.es.form import CompiledForm, Prior
-from fisher_agents.es.lanes import WIDTH, LaneArray, dot, get, lane_array, lanes, put, read, write
 from fisher_gym.core.arrays import Floats
 from fisher_gym.core.compiled import lean_kernel
 from fisher_gym.core.problem import Info
+from fisher_gym.core.simd import WIDTH, LaneArray, dot, get, lane_array, lanes, put, read, write
 from fisher_gym.evaluation.rollout import Episodes
 from fisher_gym.fisher.arrivals import Finite
 from fisher_gym.fisher.arrivals.base import large_sample

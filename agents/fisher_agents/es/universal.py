@@ -8,7 +8,6 @@ import numpy as np
 from fisher_agents.agent import Agent, Arrays
 from fisher_agents.checkpoint import Run
 from fisher_agents.es.form import Form
-from fisher_agents.es.lanes import WIDTH
 from fisher_agents.es.learner import EsLearner
 from fisher_agents.es.markets import random_problem
 from fisher_agents.es.population import row_returns
@@ -19,6 +18,7 @@ from fisher_agents.record import Record
 from fisher_agents.validation import SEED, Validation
 from fisher_gym.core.arrays import Floats
 from fisher_gym.core.problem import Problem
+from fisher_gym.core.simd import WIDTH
 from fisher_gym.core.streams import split_number
 from fisher_gym.evaluation.rollout import Episodes
 

@@ -14,7 +14,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fisher_agents.agent import Arrays
-from fisher_agents.es.lanes import (
+from fisher_agents.es.stock import StockForm
+from fisher_gym.core.arrays import Floats, Ints
+from fisher_gym.core.compiled import lean_kernel
+from fisher_gym.core.problem import Info
+from fisher_gym.core.simd import (
     WIDTH,
     LaneArray,
     get,
@@ -25,10 +29,6 @@ from fisher_agents.es.lanes import (
     read,
     write,
 )
-from fisher_agents.es.stock import StockForm
-from fisher_gym.core.arrays import Floats, Ints
-from fisher_gym.core.compiled import lean_kernel
-from fisher_gym.core.problem import Info
 
 LAYERS = 3
 _DEGREE = 6  # of the polynomial that stands for the value of selling one good

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from fisher_agents.es.form import CompiledForm, Prior
-from fisher_agents.es.lanes import WIDTH, lane_array
 from fisher_agents.es.purchases.memory import FAST_SHARE, SHARE, remember
 from fisher_agents.es.purchases.rule import HEADS, LOCAL, OUT, OVERALL, UNITS, set_prices
 from fisher_gym.core.arrays import Floats
 from fisher_gym.core.problem import Info
+from fisher_gym.core.simd import WIDTH, lane_array
 
 
 class PurchasesForm(CompiledForm):

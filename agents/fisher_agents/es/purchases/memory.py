@@ -3,9 +3,9 @@
 import math
 from typing import Any
 
-from fisher_agents.es.lanes import WIDTH, LaneArray, get, lanes, put, read
 from fisher_gym.core.arrays import Floats
 from fisher_gym.core.compiled import lean_kernel
+from fisher_gym.core.simd import WIDTH, LaneArray, get, lanes, put, read
 
 # Of each good: a slow and a fast average of its spending and log price, their sum and largest sale.
 SHARE, FAST_SHARE, LOG_PRICE, FAST_LOG_PRICE, SPENT, LARGEST = range(6)

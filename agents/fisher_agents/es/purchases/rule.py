@@ -11,7 +11,6 @@ remaining buyers will spend. The network's inputs are bounded, whatever the hori
 import math
 from typing import Any
 
-from fisher_agents.es.lanes import WIDTH, LaneArray, dot, get, lanes, put, read, write
 from fisher_agents.es.purchases.memory import (
     BUDGET_SQUARES,
     COVARIANCE,
@@ -29,6 +28,7 @@ from fisher_agents.es.purchases.memory import (
 )
 from fisher_gym.core.arrays import Floats
 from fisher_gym.core.compiled import lean_kernel
+from fisher_gym.core.simd import WIDTH, LaneArray, dot, get, lanes, put, read, write
 
 UNITS, LOCAL, OVERALL, HEADS = 14, 8, 19, 10
 OUT = LOCAL + OVERALL  # a unit's row: weights on a good's inputs, on the market's, then outputs

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from fisher_agents.es.lanes import WIDTH, dot, get, if_above, lane_array, lanes, put, read, write
+from fisher_gym.core.simd import WIDTH, dot, get, if_above, lane_array, lanes, put, read, write
 
 
 @numba.njit
