@@ -34,6 +34,7 @@ nav:
       - reports.md
       - rendering.md
       - training.md
+      - evolved-agents.md
       - ecosystem.md
   - Your own market:
       - markets.md
