@@ -1,10 +1,9 @@
 """Scores policies on a run's validation buyers."""
 
-import numpy as np
-
 from fisher_gym.core.policy import Policy
 from fisher_gym.core.problem import Problem
-from fisher_gym.evaluation.rollout import Episodes, rollout
+from fisher_gym.evaluation.rollout import Episodes
+from fisher_gym.evaluation.scoring import Scorer
 
 SEED = 0  # the same for every run, so that their curves can be compared
 _NUMBERS = 4_000_000  # in the frames of one validation, which then takes about a tenth of a second
@@ -18,12 +17,7 @@ class Validation:
             affordable = _NUMBERS // (problem.n * problem.frame_width)
             episodes = 1 if problem.deterministic else min(max(affordable, 16), 1000)
         self.problem, self.episodes = problem, Episodes(SEED, "validation", 0, episodes)
-        batches = self.episodes.batches(problem)
-        self._optimum = np.concatenate([problem.optimum(batch.keys) for batch in batches])
+        self._scorer = Scorer(problem, self.episodes)
 
     def __call__(self, policy: Policy) -> float:
-        problem, total = self.problem, 0.0
-        for batch in self.episodes.batches(problem, policy):
-            played, best = rollout(problem, policy, batch), self._optimum[batch.start : batch.stop]
-            total += problem.scores(played.totals, played.observation, best)[problem.rank_by].sum()
-        return float(total / len(self.episodes))
+        return float(self._scorer.score(policy).values[self.problem.rank_by].mean())

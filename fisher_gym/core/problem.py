@@ -105,6 +105,10 @@ class Problem(ABC):
         """Return how far single arrivals move a score, if a market can make a few of them large."""
         return None
 
+    def one_overuse(self) -> float:
+        """Return the most that one arrival is taken to oversell: 0 if none can, NaN if unknown."""
+        return np.nan
+
     def check_scorable(self) -> None:  # noqa: B027
         """Refuse episodes whose `optimum` is out of reach, before any work is spent on them."""
 

@@ -12,7 +12,8 @@ from fisher_gym.evaluation.adapters import FunctionPolicy
 from fisher_gym.evaluation.contestants import Contestant, contestants, labelled
 from fisher_gym.evaluation.result import Comparison
 from fisher_gym.evaluation.rollout import Episodes
-from fisher_gym.evaluation.scoring import score_all
+from fisher_gym.evaluation.scoring import Scorer
+from fisher_gym.evaluation.workers import Workers
 
 
 def compare(
@@ -48,8 +49,24 @@ def compare(
     )
     field = contestants(given, problem)
     _check_functions(field, env)
-    optimum, scores = score_all(problem, field, played, jobs, progress)
-    return Comparison(problem, field, played, optimum, scores, given)
+    return compared(problem, field, played, Workers(jobs, progress), given)
+
+
+def compared(
+    problem: Problem, field: list[Contestant], played: Episodes, workers: Workers, given: Any
+) -> Comparison:
+    """Return the comparison of contestants that are ready to play."""
+    for contestant in field:
+        efforts = contestant.details.get("tuning", [])
+        for effort in efforts if isinstance(efforts, list) else [efforts]:
+            if (effort["split"], effort["seed"]) == (played.split, played.seed):
+                raise ValueError(
+                    f"{contestant.label} was tuned on these very buyers, which would flatter it. "
+                    f"Use the test split, or a seed other than {played.seed}."
+                )
+    scorer = Scorer(problem, played, workers)
+    scores = scorer.score_all({entry.label: entry.runs for entry in field}, workers)
+    return Comparison(problem, field, played, scorer, scores, given)
 
 
 def _check_functions(field: list[Contestant], env: Any) -> None:

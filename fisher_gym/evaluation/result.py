@@ -21,7 +21,7 @@ from fisher_gym.evaluation.contestants import Contestant
 from fisher_gym.evaluation.display import Displayed
 from fisher_gym.evaluation.intervals import Estimate
 from fisher_gym.evaluation.rollout import Episodes
-from fisher_gym.evaluation.scoring import Scores
+from fisher_gym.evaluation.scoring import Scorer, Scores
 
 
 class Result(Displayed):
@@ -66,9 +66,14 @@ class Comparison(Result):
     problem: Problem
     contestants: list[Contestant]
     played: Episodes
-    optimum: Floats
+    scorer: Scorer
     scores: dict[str, Scores]
     given: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def optimum(self) -> Floats:
+        """The hindsight optimum of each episode."""
+        return self.scorer.optimum
 
     @property
     def episodes_needed(self) -> int | None:

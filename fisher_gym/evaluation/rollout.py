@@ -4,11 +4,13 @@ import copy
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numba.core import event
 
 from fisher_gym.core.arrays import Floats, Ints, Keys
+from fisher_gym.core.columns import CLOCK, REWARD
 from fisher_gym.core.policy import Policy
 from fisher_gym.core.problem import Info, Problem
 from fisher_gym.core.simulator import Simulator, checked_actions
@@ -54,6 +56,14 @@ class Episodes:
         return [Episodes(self.seed, self.split, i, min(i + size, self.stop)) for i in starts]
 
 
+class Rows(NamedTuple):
+    """An episode for each row of a batch, in any order, so that several rows can share one."""
+
+    seed: int
+    split: str
+    numbers: Ints
+
+
 @dataclass(frozen=True)
 class Outcome:
     """A batch's summed `reward` and `info`, its last observations, and the policy's time."""
@@ -62,29 +72,41 @@ class Outcome:
     observation: Floats
     seconds: float
 
+    @property
+    def steps(self) -> int:
+        """The steps that all the rows took."""
+        return int(self.observation[:, CLOCK].sum())
 
-def play(problem: Problem, policy: Policy, episodes: Episodes) -> Iterator[tuple[Simulator, float]]:
-    """Yield the simulator after each step, and the seconds that the policy took to price it."""
+
+def play(
+    problem: Problem, policy: Policy, episodes: Episodes | Rows, trusted: bool = False
+) -> Iterator[tuple[Simulator, float]]:
+    """Yield the simulator after each step, and the seconds that the policy took to price it.
+
+    A `trusted` policy reads the simulator's own arrays, and not copies. It must leave them alone.
+    """
     if policy.knows == "past buyers":
         problem = problem.revealing()
-    simulator = problem.simulator(len(episodes), episodes.split)
-    rows = np.arange(len(episodes))
-    simulator.seed(rows, [episodes.seed] * len(rows))
-    simulator.reset(rows, episodes.numbers)
+    numbers = episodes.numbers
+    running, rows = len(numbers), np.arange(len(numbers))
+    simulator = problem.simulator(running, episodes.split)
+    simulator.seed(rows, [episodes.seed] * running)
+    simulator.reset(rows, numbers)
     told = {key: problem.columns[key] for key in problem.told.get(policy.knows, ())}
-    shape, running = (len(rows), *problem.action_shape), len(rows)
+    handed = np.asarray if trusted else np.ndarray.copy
+    shape = (running, *problem.action_shape)
     info: Info = {}
     policy = copy.copy(policy)  # so that threads, and the user's own loop, keep their memories
     if isinstance(policy, WrappedPolicy):
-        policy.meet(episodes.split, episodes.seed, episodes.numbers.tolist())
-    policy.start(len(rows))
+        policy.meet(episodes.split, episodes.seed, numbers.tolist())
+    policy.start(running)
     while running:
-        observation = simulator.observation.copy()
+        observation = handed(simulator.observation)
         before = _clock()
         actions = policy.price(observation, info)
         seconds = max(_clock() - before, 0.0)
         running -= simulator.step(checked_actions(actions, shape).reshape(len(rows), -1))
-        info = {key: simulator.frame[:, column].copy() for key, column in told.items()}
+        info = {key: handed(simulator.frame[:, column]) for key, column in told.items()}
         yield simulator, seconds
 
 
@@ -92,20 +114,30 @@ def _clock() -> float:
     return time.perf_counter() - (_COMPILER.duration if _COMPILER.done else 0.0)
 
 
-def rollout(problem: Problem, policy: Policy, episodes: Episodes) -> Outcome:
-    """Play a batch to its end."""
-    steps = play(problem, policy, episodes)
+def rollout(
+    problem: Problem,
+    policy: Policy,
+    episodes: Episodes | Rows,
+    *,
+    reward_only: bool = False,
+    trusted: bool = False,
+) -> Outcome:
+    """Play a batch to its end. With `reward_only`, the totals leave out `info`, which is faster."""
+    summed = REWARD if reward_only else slice(None)
+    steps = play(problem, policy, episodes, trusted)
     simulator, seconds = next(steps)
-    total = simulator.frame.copy()
+    total = simulator.frame[:, summed].copy()
     for _, more in steps:
-        total += simulator.frame
+        total += simulator.frame[:, summed]
         seconds += more
-    totals = {"reward": total[:, 0], **simulator.problem.info(total)}
+    if reward_only:
+        return Outcome({"reward": total}, simulator.observation, seconds)
+    totals = {"reward": total[:, REWARD], **simulator.problem.info(total)}
     return Outcome(totals, simulator.observation, seconds)
 
 
 def mean_return(problem: Problem, policy: Policy, episodes: Episodes) -> float:
     """Return the mean return, which ranks policies on common episodes without their optima."""
     batches = episodes.batches(problem, policy)
-    total = sum(rollout(problem, policy, batch).totals["reward"].sum() for batch in batches)
-    return float(total / len(episodes))
+    outcomes = (rollout(problem, policy, batch, reward_only=True) for batch in batches)
+    return float(sum(outcome.totals["reward"].sum() for outcome in outcomes) / len(episodes))

@@ -1,21 +1,16 @@
-"""Scores policies on common episodes, batch by batch, through joblib."""
+"""Scores policies on common episodes, batch by batch."""
 
-import functools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
-from joblib import Parallel, delayed, wrap_non_picklable_objects
-from joblib.parallel import get_active_backend
-from rich.console import Console
-from rich.progress import track
 
 from fisher_gym.core.arrays import Floats
 from fisher_gym.core.policy import Policy
 from fisher_gym.core.problem import Problem
-from fisher_gym.evaluation.contestants import Contestant
 from fisher_gym.evaluation.display import plus_minus
 from fisher_gym.evaluation.intervals import (
     GROUPS,
@@ -26,7 +21,9 @@ from fisher_gym.evaluation.intervals import (
     skewed_interval,
 )
 from fisher_gym.evaluation.rollout import Episodes, Outcome, rollout
-from fisher_gym.fisher.problem import FisherProblem
+from fisher_gym.evaluation.workers import Workers
+
+_ALONE = Workers()
 
 
 @dataclass
@@ -97,79 +94,52 @@ class Scores:
         return (self.values[name] * self.values.get("oversold", True)).mean(axis=0)
 
 
-def unseen_overuse(problem: Problem) -> float:
-    """Return the most that one buyer takes at the reference prices, or 0 if none can oversell."""
-    if not isinstance(problem, FisherProblem):
-        return math.nan
-    s = problem.constants
-    return 0.0 if s.rules.hard else float(problem.arrivals.max_budget / s.r.min())
-
-
 def episodes_needed(problem: Problem) -> int:
     """Return the fewest episodes that give an interval, or 0 if no large arrival is rare."""
     jumps = problem.jumps()
     return 0 if jumps is None else jumps.episodes_needed()
 
 
-def score_all(
-    problem: Problem, field: list[Contestant], episodes: Episodes, jobs: int | None, progress: bool
-) -> tuple[Floats, dict[str, Scores]]:
-    """Return each episode's optimum, and each contestant's scores by label."""
-    for contestant in field:
-        _check_unseen(contestant, episodes)
-    plays = [
-        (contestant.label, run, policy, batch)
-        for contestant in field
-        for run, policy in enumerate(contestant.runs)
-        for batch in episodes.batches(problem, policy)
-    ]
-    solves = episodes.batches(problem)
-    tasks: list[Callable[..., Any]] = [delayed(problem.optimum)(batch.keys) for batch in solves]
-    tasks += [delayed(_play)(problem, label, policy, batch) for label, _, policy, batch in plays]
-    console = Console(stderr=True, force_jupyter=False)
-    results = iter(
-        track(
-            _results(tasks, jobs),
-            "Playing episodes",
-            len(tasks),
-            console=console,
-            transient=True,
-            disable=not (progress and console.file.isatty()),  # Rich takes Jupyter for a terminal
-        )
-    )
-    optimum = np.concatenate([next(results) for _ in solves])
-    unseen, needed = unseen_overuse(problem), episodes_needed(problem)
-    scores = {
-        entry.label: Scores((len(entry.runs), len(episodes)), unseen, needed) for entry in field
-    }
-    for outcome, (label, run, _, batch) in zip(results, plays, strict=True):
-        best = optimum[batch.start : batch.stop]
-        scores[label].add(run, batch, problem.scores(outcome.totals, outcome.observation, best))
-        scores[label].seconds += outcome.seconds
-        scores[label].decisions += outcome.observation[:, -1].sum()
-    return optimum, scores
+class Scorer:
+    """Scores policies on fixed episodes of a problem, whose optima it finds once."""
 
+    def __init__(self, problem: Problem, episodes: Episodes, workers: Workers = _ALONE) -> None:
+        self.problem, self.episodes = problem, episodes
+        solves = [partial(problem.optimum, batch.keys) for batch in episodes.batches(problem)]
+        self.optimum = np.concatenate(list(workers.run("Solving in hindsight", solves)))
+        self._unseen, self._needed = problem.one_overuse(), episodes_needed(problem)
 
-def _check_unseen(contestant: Contestant, episodes: Episodes) -> None:
-    efforts = contestant.details.get("tuning", [])
-    for effort in efforts if isinstance(efforts, list) else [efforts]:
-        if (effort["split"], effort["seed"]) == (episodes.split, episodes.seed):
-            raise ValueError(
-                f"{contestant.label} was tuned on these very buyers, which would flatter it. Use "
-                f"the test split, or a seed other than {episodes.seed}."
-            )
+    def score(self, policy: Policy, first: int | None = None) -> Scores:
+        """Return one policy's scores, on all the episodes or on the `first` ones."""
+        (scores,) = self.score_all({type(policy).__name__: [policy]}, first=first).values()
+        return scores
 
-
-def _results(tasks: list[Any], jobs: int | None) -> Iterator[Any]:
-    """Return the results of joblib's tasks in order, as they come if its back end can do that."""
-    backend, _ = get_active_backend()
-    # Workers share large arrays copy-on-write, since a policy may write into its own.
-    if backend.supports_return_generator:
-        return Parallel(n_jobs=jobs, return_as="generator", mmap_mode="c")(tasks)
-    # That is multiprocessing, whose plain pickles cannot hold a lambda either.
-    calls = (functools.partial(function, *arguments) for function, arguments, _ in tasks)
-    wrapped = (delayed(wrap_non_picklable_objects(call))() for call in calls)
-    return iter(Parallel(n_jobs=jobs)(wrapped))
+    def score_all(
+        self,
+        runs: Mapping[str, Sequence[Policy]],
+        workers: Workers = _ALONE,
+        first: int | None = None,
+    ) -> dict[str, Scores]:
+        """Return the scores of each label, which has a policy for each of its training seeds."""
+        problem, size = self.problem, first or len(self.episodes)
+        episodes = Episodes(self.episodes.seed, self.episodes.split, 0, size)
+        plays = [
+            (label, run, policy, batch)
+            for label, policies in runs.items()
+            for run, policy in enumerate(policies)
+            for batch in episodes.batches(problem, policy)
+        ]
+        calls = [partial(_play, problem, label, policy, batch) for label, _, policy, batch in plays]
+        outcomes = workers.run("Playing episodes", calls)
+        scores = {
+            label: Scores((len(runs[label]), size), self._unseen, self._needed) for label in runs
+        }
+        for outcome, (label, run, _, batch) in zip(outcomes, plays, strict=True):
+            best = self.optimum[batch.start : batch.stop]
+            scores[label].add(run, batch, problem.scores(outcome.totals, outcome.observation, best))
+            scores[label].seconds += outcome.seconds
+            scores[label].decisions += outcome.steps
+        return scores
 
 
 def _play(problem: Problem, label: str, policy: Policy, batch: Episodes) -> Outcome:

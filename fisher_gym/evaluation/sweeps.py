@@ -9,12 +9,10 @@ import pandas as pd
 
 from fisher_gym.core.arrays import Floats
 from fisher_gym.core.limits import number
-from fisher_gym.core.policy import Policy
 from fisher_gym.core.problem import Problem
 from fisher_gym.evaluation.intervals import Estimate
 from fisher_gym.evaluation.recipes import Family
 from fisher_gym.evaluation.rollout import Episodes, rollout
-from fisher_gym.evaluation.scoring import Scores, episodes_needed, unseen_overuse
 from fisher_gym.evaluation.search import STEP_WORK, unseen
 from fisher_gym.fisher.problem import FisherProblem
 
@@ -66,7 +64,7 @@ def frontier(result: "Comparison", family: Family) -> list[dict[str, Any]]:
     chosen = _best_members(unseen(problem), family, validation, candidates)
     points = []
     for values, group in itertools.groupby(enumerate(chosen), lambda pair: pair[1]):
-        scores = scored(result, family.make(problem, **values), episodes)
+        scores = result.scorer.score(family.make(problem, **values), episodes)
         point = {
             "parameters": values,
             "penalties": [float(FRONTIER_PENALTIES[i]) for i, _ in group],
@@ -75,17 +73,6 @@ def frontier(result: "Comparison", family: Family) -> list[dict[str, Any]]:
         }
         points.append(point | {name: scores.estimate(name).value for name in problem.reported})
     return points
-
-
-def scored(result: "Comparison", policy: Policy, episodes: int) -> Scores:
-    """Return one more policy's scores on a comparison's first episodes."""
-    problem = result.problem
-    scores = Scores((1, episodes), unseen_overuse(problem), episodes_needed(problem))
-    first = Episodes(result.played.seed, result.played.split, 0, episodes)
-    for batch in first.batches(problem, policy):
-        outcome, best = rollout(problem, policy, batch), result.optimum[batch.start : batch.stop]
-        scores.add(0, batch, problem.scores(outcome.totals, outcome.observation, best))
-    return scores
 
 
 def _best_members(

@@ -9,7 +9,7 @@ from typing import Any
 from fisher_gym.core.errors import unknown
 from fisher_gym.core.problem import Problem
 from fisher_gym.core.registry import FISHER, make_problem, problem_class
-from fisher_gym.evaluation.comparison import checked_episodes
+from fisher_gym.evaluation.comparison import checked_episodes, compared
 from fisher_gym.evaluation.contestants import (
     Contestant,
     contestants,
@@ -19,9 +19,9 @@ from fisher_gym.evaluation.contestants import (
 )
 from fisher_gym.evaluation.result import Comparison
 from fisher_gym.evaluation.rollout import Episodes, play
-from fisher_gym.evaluation.scoring import Scores, score_all
+from fisher_gym.evaluation.scoring import Scores
 from fisher_gym.evaluation.standings import Standings
-from fisher_gym.evaluation.sweeps import scored
+from fisher_gym.evaluation.workers import Workers
 from fisher_gym.fisher.suite import SUITE
 
 
@@ -83,8 +83,8 @@ def suite(
     for name, problem in problems.items():
         if field := fields[name]:
             made = {entry.label: _on(given[entry.label], name) for entry in field}
-            scores = score_all(problem, field, played, jobs, progress)
-            comparisons[name] = result = Comparison(problem, field, played, *scores, made)
+            result = compared(problem, field, played, Workers(jobs, progress), made)
+            comparisons[name] = result
             reference[name] = _reference(result).values[problem.rank_by][0]
     lengths = {name: problem.n for name, problem in problems.items()}
     by_name = all(isinstance(market, str | os.PathLike) for market in horizons)
@@ -98,7 +98,7 @@ def _reference(result: Comparison) -> Scores:
     for label, given in result.given.items():
         if isinstance(given, str) and given == name:
             return result.scores[label]
-    return scored(result, make_policy(name, result.problem), len(result.played))
+    return result.scorer.score(make_policy(name, result.problem))
 
 
 def _horizons(markets: Any, env: str, keywords: dict[str, Any]) -> Mapping[Any, int | None]:

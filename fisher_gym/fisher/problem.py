@@ -204,6 +204,10 @@ class FisherProblem(Problem):
             return None
         return demand_jumps(*self.arrivals.budget_law(), self.n)
 
+    def one_overuse(self) -> float:
+        s = self.constants  # the largest budget, spent at the lowest reference price
+        return 0.0 if s.rules.hard else float(self.arrivals.max_budget / s.r.min())
+
     def notes(self) -> list[str]:
         notes, rules = [], self.constants.rules
         if self.penalty < DEFAULT_PENALTY and not rules.hard:

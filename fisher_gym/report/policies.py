@@ -7,7 +7,6 @@ import pandas as pd
 
 from fisher_gym.core.words import spaced
 from fisher_gym.evaluation.result import Comparison
-from fisher_gym.evaluation.sweeps import scored
 from fisher_gym.report.document import Section, Table
 from fisher_gym.report.lineup import Lineup
 
@@ -82,7 +81,7 @@ def _gain(result: Comparison, label: str, lineup: Lineup) -> dict[str, str]:
             default = result.scores[group[0]]
         else:
             policy = lineup.families[label].make(result.problem)
-            default = scored(result, policy, len(result.played))
+            default = result.scorer.score(policy)
         gain = default.mean(default.values[by], result.scores[label].values[by])
         cells |= {"default": default.cell(by), "gain": default.text(gain)}
     return cells

@@ -49,7 +49,7 @@ def test_the_work_is_bounded(monkeypatch):
     calls, rollout = [], sweeps.rollout
     monkeypatch.setattr(sweeps, "rollout", lambda *a: calls.append(a[2]) or rollout(*a))
     points = traced("dual-gradient", n_buyers=5, episodes=5000)
+    assert {point["episodes"] for point in points} == {1000}
     assert sum(batch.split == "validation" for batch in calls) <= sweeps.CANDIDATES
-    assert sum(len(batch) for batch in calls if batch.split == "test") == 1000 * len(points)
     calls.clear()
     assert traced("pacing", n_buyers=10_000, episodes=1) == calls == []

@@ -6,8 +6,8 @@ import numpy as np
 
 from fisher_agents.es.form import Form
 from fisher_gym.core.arrays import Floats, Ints, Keys
-from fisher_gym.core.problem import Info, Problem
-from fisher_gym.evaluation.rollout import Episodes
+from fisher_gym.core.problem import Problem
+from fisher_gym.evaluation.rollout import Episodes, Rows, rollout
 from fisher_gym.fisher.arrivals import Arrivals, Finite, Types
 from fisher_gym.fisher.problem import FisherProblem
 
@@ -30,18 +30,9 @@ def population_returns(
 
 def row_returns(problem: Problem, form: Form, seed: int, numbers: Ints) -> tuple[Floats, int]:
     """Return each row's return, given the number of its training episode, and the steps taken."""
-    rows, running, total = np.arange(len(numbers)), len(numbers), np.zeros(len(numbers))
-    simulator = problem.simulator(running, "train")
-    simulator.seed(rows, [seed] * running)
-    simulator.reset(rows, numbers)
-    told = {key: problem.columns[key] for key in problem.told.get(form.knows, ())}
-    info: Info = {}
-    form.start(running)
-    while running:  # `rollout` would copy the state and sum every column, at twice the cost
-        running -= simulator.step(form.price(simulator.observation, info).reshape(len(rows), -1))
-        info = {key: simulator.frame[:, column] for key, column in told.items()}
-        total += simulator.frame[:, 0]
-    return total, int(simulator.observation[:, -1].sum())
+    rows = Rows(seed, "train", numbers)
+    outcome = rollout(problem, form, rows, reward_only=True, trusted=True)
+    return outcome.totals["reward"], outcome.steps
 
 
 class _Shared(Arrivals):
