@@ -17,7 +17,7 @@ from fisher_agents import load, train
 from fisher_agents.shipped import PRESETS
 from fisher_gym import Market, compare, suite
 from fisher_gym.core.registry import make_problem
-from fisher_gym.evaluation.contestants import contestants
+from fisher_gym.evaluation.policies import contestants
 from fisher_gym.evaluation.rollout import Episodes, play
 
 RIVALS = ["pretrained", "universal", "guarded", "guarded:tuned", "pacing:tuned"]

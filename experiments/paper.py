@@ -8,8 +8,8 @@ from matplotlib.figure import Figure
 from fisher_gym import compare, scale
 from fisher_gym.core.registry import make_problem
 from fisher_gym.core.rendering import styles
-from fisher_gym.evaluation.contestants import make_policy
 from fisher_gym.evaluation.display import plus_minus
+from fisher_gym.evaluation.policies import make_policy
 from fisher_gym.evaluation.rollout import Episodes, play
 
 ALGORITHM_2 = "dual-gradient:floor=false"

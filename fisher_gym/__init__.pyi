@@ -12,7 +12,7 @@ from .evaluation.growth import scale as scale
 from .evaluation.result import Comparison as Comparison
 from .evaluation.search import Tuning as Tuning
 from .evaluation.standings import Standings as Standings
-from .evaluation.tour import suite as suite
+from .evaluation.suite import suite as suite
 from .evaluation.tuning import tune as tune
 from .evaluation.wrapped import Wrapped as Wrapped
 from .fisher.division import Division as Division

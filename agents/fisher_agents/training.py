@@ -27,7 +27,7 @@ from fisher_gym.core.policy import Policy
 from fisher_gym.core.problem import Problem
 from fisher_gym.core.registry import FISHER, make_problem
 from fisher_gym.core.wrappers import SWITCHES
-from fisher_gym.evaluation.contestants import contestants
+from fisher_gym.evaluation.policies import contestants
 from fisher_gym.evaluation.search import unseen
 
 MAX_HORIZON = 100_000

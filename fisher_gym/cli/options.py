@@ -10,8 +10,8 @@ from typing import Annotated, Any
 from typer import Option
 
 from fisher_gym.cli.reading import Read, reading_options
+from fisher_gym.core.formatting import printable
 from fisher_gym.core.registry import FISHER, problem_class
-from fisher_gym.core.words import printable
 
 # The arguments that commands fill from options of their own.
 _OPTION_OF = {
@@ -65,7 +65,7 @@ def _env_keywords(
     more: Annotated[list[str] | None, _market("--set", help="Any env keyword: key=value.")] = None,
     read: Read = None,
 ) -> dict[str, Any]:
-    from fisher_gym.evaluation.contestants import assignments
+    from fisher_gym.evaluation.policies import assignments
     from fisher_gym.fisher.market import load_markets
 
     given = {

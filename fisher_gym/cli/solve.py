@@ -99,7 +99,7 @@ def solve(
 def _solve_problem(env: str, given: dict[str, Any], more: list[str], as_json: bool) -> None:
     from rich.console import Console
 
-    from fisher_gym.evaluation.contestants import assignments
+    from fisher_gym.evaluation.policies import assignments
     from fisher_gym.problems.solvable import SolvableProblem
 
     keywords = {key: value for key, value in given.items() if value is not None}

@@ -19,7 +19,7 @@ def suite(
     as_json: options.AsJson = False,
 ) -> None:
     """Score policies on the ten frozen markets, or on those in --market A,B."""
-    from fisher_gym.evaluation import tour
+    from fisher_gym.evaluation.suite import suite
 
     names = keywords.pop("market", None)
     if not isinstance(names, str | None):
@@ -27,4 +27,4 @@ def suite(
     markets = None if names is None else [name.strip() for name in names.split(",")]
     keywords |= options.horizon(keywords, buyers)
     keywords = {"episodes": episodes, "seed": seed, "jobs": jobs} | keywords
-    deliver(lambda: tour.suite(policy or None, markets, **keywords), out, as_json)
+    deliver(lambda: suite(policy or None, markets, **keywords), out, as_json)

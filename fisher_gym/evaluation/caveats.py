@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from fisher_gym.core.formatting import counted, step_noun
 from fisher_gym.core.problem import Problem
-from fisher_gym.core.words import counted, step_noun
-from fisher_gym.evaluation.contestants import Contestant
+from fisher_gym.evaluation.policies import Contestant
 from fisher_gym.evaluation.search import only_hindsight
 from fisher_gym.fisher.arrivals import Replay
 from fisher_gym.fisher.problem import FisherProblem

@@ -14,7 +14,7 @@ from rich.console import Console, Group
 from rich.table import Column, Table
 from rich.text import Text
 
-from fisher_gym.core.words import printable
+from fisher_gym.core.formatting import printable
 
 
 class Displayed(ABC):

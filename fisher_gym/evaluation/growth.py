@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 
 from fisher_gym.core.errors import unknown
+from fisher_gym.core.formatting import counted, spaced, step_noun
 from fisher_gym.core.limits import MAX_STEPS, count
 from fisher_gym.core.problem import Problem
 from fisher_gym.core.registry import FISHER, make_problem, problem_class
-from fisher_gym.core.words import counted, spaced, step_noun
 from fisher_gym.evaluation.caveats import settings
 from fisher_gym.evaluation.comparison import compare
-from fisher_gym.evaluation.contestants import labelled
+from fisher_gym.evaluation.policies import labelled
 from fisher_gym.evaluation.result import Comparison, Result, reported, stacked
 from fisher_gym.evaluation.slopes import Slope, fitted_slope
 

@@ -14,12 +14,12 @@ import pandas as pd
 
 from fisher_gym.core.arrays import Floats
 from fisher_gym.core.errors import unknown
+from fisher_gym.core.formatting import counted, spaced, step_noun
 from fisher_gym.core.problem import Problem
-from fisher_gym.core.words import counted, spaced, step_noun
 from fisher_gym.evaluation.caveats import caveats, settings, suite_horizon
-from fisher_gym.evaluation.contestants import Contestant
 from fisher_gym.evaluation.display import Displayed
 from fisher_gym.evaluation.intervals import Estimate
+from fisher_gym.evaluation.policies import Contestant
 from fisher_gym.evaluation.rollout import Episodes
 from fisher_gym.evaluation.scoring import Scorer, Scores
 

@@ -11,7 +11,7 @@ from fisher_gym.core.arrays import Floats
 from fisher_gym.core.limits import number
 from fisher_gym.core.problem import Problem
 from fisher_gym.evaluation.intervals import Estimate
-from fisher_gym.evaluation.recipes import Family
+from fisher_gym.evaluation.policy_names import Family
 from fisher_gym.evaluation.rollout import Episodes, rollout
 from fisher_gym.evaluation.search import STEP_WORK, unseen
 from fisher_gym.fisher.problem import FisherProblem

@@ -3,7 +3,7 @@
 from typing import Any
 
 from fisher_gym.core.registry import FISHER, make_problem
-from fisher_gym.evaluation.contestants import asked_effort, policy_factory
+from fisher_gym.evaluation.policies import asked_effort, policy_factory
 from fisher_gym.evaluation.search import Tuning, search
 
 

@@ -11,11 +11,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from fisher_gym.core.arrays import Floats
+from fisher_gym.core.formatting import spaced, step_noun
 from fisher_gym.core.problem import Problem
 from fisher_gym.core.rendering import styles
-from fisher_gym.core.words import spaced, step_noun
 from fisher_gym.fisher.problem import DEFAULT_PENALTY
-from fisher_gym.report.lineup import Lineup
+from fisher_gym.report.legend import Lineup
 
 WIDTH = 6.75
 Paths = tuple[Floats, dict[str, Floats]]

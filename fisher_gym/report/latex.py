@@ -2,7 +2,7 @@
 
 import re
 
-from fisher_gym.core.words import printable
+from fisher_gym.core.formatting import printable
 from fisher_gym.report.document import Table
 
 _SPECIAL = {

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from fisher_gym.core.words import spaced
+from fisher_gym.core.formatting import spaced
 from fisher_gym.evaluation.display import pages
 from fisher_gym.evaluation.growth import Growth
 from fisher_gym.evaluation.standings import BLOCKS, Standings
 from fisher_gym.report import figures
 from fisher_gym.report.document import BOLD, Section, Table, leaders, numbered
-from fisher_gym.report.lineup import Lineup
+from fisher_gym.report.legend import Lineup
 from fisher_gym.report.policies import policy_sections
 
 _PANELS_ACROSS, _LINES_PER_FIGURE = 4, 45

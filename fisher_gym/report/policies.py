@@ -5,10 +5,10 @@ from typing import Any
 
 import pandas as pd
 
-from fisher_gym.core.words import spaced
+from fisher_gym.core.formatting import spaced
 from fisher_gym.evaluation.result import Comparison
 from fisher_gym.report.document import Section, Table
-from fisher_gym.report.lineup import Lineup
+from fisher_gym.report.legend import Lineup
 
 _KNOWS = {
     "observation": "sees the observation and the public constants",

@@ -6,7 +6,7 @@ from importlib import metadata
 from typing import Any
 
 from fisher_gym.evaluation.growth import Growth
-from fisher_gym.evaluation.recipes import CODE, spelling
+from fisher_gym.evaluation.policy_names import CODE, spelling
 from fisher_gym.evaluation.result import Result
 from fisher_gym.evaluation.standings import Standings
 from fisher_gym.report.folder import FORMAT

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from fisher_gym.core.formatting import counted, spaced
 from fisher_gym.core.rendering.viewer import History
-from fisher_gym.core.words import counted, spaced
 from fisher_gym.evaluation import sweeps
 from fisher_gym.evaluation.display import pages, plus_minus
 from fisher_gym.evaluation.result import Comparison, reported
@@ -14,7 +14,7 @@ from fisher_gym.evaluation.search import only_hindsight
 from fisher_gym.fisher.problem import FisherProblem
 from fisher_gym.report import figures
 from fisher_gym.report.document import BOLD, Section, Table, leaders, numbered
-from fisher_gym.report.lineup import Lineup
+from fisher_gym.report.legend import Lineup
 from fisher_gym.report.policies import policy_sections
 
 _PATHS_PER_FIGURE = 6

@@ -10,9 +10,9 @@ from typing import Any
 import jinja2
 from matplotlib.figure import Figure
 
+from fisher_gym.core.formatting import printable
 from fisher_gym.core.rendering import styles
 from fisher_gym.core.tables import write_csv
-from fisher_gym.core.words import printable
 from fisher_gym.evaluation.growth import Growth
 from fisher_gym.evaluation.result import Comparison, Result
 from fisher_gym.evaluation.standings import Standings

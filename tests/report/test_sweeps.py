@@ -3,7 +3,7 @@ import pytest
 
 import fisher_gym
 from fisher_gym.evaluation import sweeps
-from fisher_gym.evaluation.recipes import family
+from fisher_gym.evaluation.policy_names import family
 
 WHALE = {"utilities": [[1, 2], [2, 1]], "budgets": [1, 900], "probabilities": [0.99, 0.01]}
 

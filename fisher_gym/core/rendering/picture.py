@@ -9,9 +9,9 @@ from matplotlib.figure import Figure
 
 from fisher_gym.core.arrays import Floats
 from fisher_gym.core.env import METADATA
+from fisher_gym.core.formatting import step_noun
 from fisher_gym.core.problem import Problem
 from fisher_gym.core.rendering import styles
-from fisher_gym.core.words import step_noun
 
 _INCHES, _DPI = (6.4, 4.8), 100
 

@@ -16,7 +16,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from fisher_gym.core.arrays import Floats
-from fisher_gym.core.words import printable
+from fisher_gym.core.formatting import printable
 
 # Okabe and Ito's colours, which colour-blind readers tell apart, and three more.
 COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#222222"]

@@ -6,8 +6,8 @@ import numpy as np
 
 from fisher_gym.core.arrays import Floats
 from fisher_gym.core.columns import CLOCK
+from fisher_gym.core.formatting import counted, printable, step_noun
 from fisher_gym.core.problem import Problem
-from fisher_gym.core.words import counted, printable, step_noun
 
 if TYPE_CHECKING:
     from fisher_gym.core.rendering.picture import Screen

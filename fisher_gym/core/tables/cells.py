@@ -12,9 +12,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fisher_gym.core.arrays import Bools, Floats, Ints
+from fisher_gym.core.formatting import printable
 from fisher_gym.core.limits import MAX_CELLS, MAX_GOODS, MAX_ROWS, count
 from fisher_gym.core.tables.headings import ID, RECORD, TRAIT, bare
-from fisher_gym.core.words import printable
 
 HEAD = 100  # the header is among this many first rows
 SAMPLE = 1000  # questions about a column rest on this many first rows

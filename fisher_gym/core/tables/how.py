@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from fisher_gym.core.errors import check_keywords
+from fisher_gym.core.formatting import printable
 from fisher_gym.core.limits import flag
-from fisher_gym.core.words import printable
 
 LISTS = ("goods", "ignore", "missing", "names")
 

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from fisher_gym.core.formatting import counted, printable
 from fisher_gym.core.tables.cells import Cells, Column, listed, quoted
 from fisher_gym.core.tables.files import Source, read_cells
 from fisher_gym.core.tables.headings import bare, is_division
@@ -17,7 +18,6 @@ from fisher_gym.core.tables.numerals import clear_codes, parse_numbers
 from fisher_gym.core.tables.roles import find_roles, rows_named, without_ignored
 from fisher_gym.core.tables.table import Layout, Table
 from fisher_gym.core.tables.wide import names_and_goods
-from fisher_gym.core.words import counted, printable
 
 _log = logging.getLogger(__name__)
 _Result = TypeVar("_Result")

@@ -10,7 +10,7 @@ from fisher_gym.core.errors import unknown
 from fisher_gym.core.problem import Problem
 from fisher_gym.core.registry import FISHER, make_problem, problem_class
 from fisher_gym.evaluation.comparison import checked_episodes, compared
-from fisher_gym.evaluation.contestants import (
+from fisher_gym.evaluation.policies import (
     Contestant,
     contestants,
     labelled,

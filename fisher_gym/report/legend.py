@@ -8,7 +8,7 @@ from matplotlib.lines import Line2D
 
 from fisher_gym.core.problem import Problem
 from fisher_gym.core.rendering import styles
-from fisher_gym.evaluation.recipes import Family, family, is_tuned
+from fisher_gym.evaluation.policy_names import Family, family, is_tuned
 
 _MARKERS = "osD^vP<X>p*"
 

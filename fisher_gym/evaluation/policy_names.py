@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from fisher_gym.core.env import PrivateEnv
 from fisher_gym.core.policy import Policy
 from fisher_gym.core.problem import Problem
-from fisher_gym.evaluation.contestants import named_policies, policy_factory
+from fisher_gym.evaluation.policies import named_policies, policy_factory
 from fisher_gym.evaluation.search import Tuning
 
 CODE = "<Python code>"
