@@ -3,11 +3,12 @@
 import copy
 import pkgutil
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from numpy.typing import NDArray
 
 from fisher_agents.record import Record
+from fisher_gym.core.errors import unknown
 from fisher_gym.core.policy import Policy
 from fisher_gym.core.problem import Problem
 
@@ -15,7 +16,7 @@ Arrays = dict[str, NDArray[Any]]
 
 # A saved agent names one of these keys, never a module, so loading it imports only our code.
 ARCHITECTURES = {
-    "mlp": "fisher_agents.network:MlpAgent",
+    "mlp": "fisher_agents.mlp:MlpAgent",
     "stock": "fisher_agents.es.stock:StockForm",
     "purchases": "fisher_agents.es.purchases:PurchasesForm",
     "endgame": "fisher_agents.shipped.endgame:EndgameAgent",
@@ -62,10 +63,14 @@ class Agent(Policy):
                 f"The agent was trained {away}. Score it in the env that it was trained for, or "
                 f"train one for this. {TRANSFER}"
             )
-        agent = copy.copy(self)  # a subclass, such as a shipped agent, may take other arguments
-        architecture = pkgutil.resolve_name(ARCHITECTURES[self.architecture])
-        architecture.__init__(agent, problem, self.weights, self.config)
+        agent = self.rebuilt(problem)
         agent._away = away
+        return agent
+
+    def rebuilt(self, problem: Problem) -> Self:
+        """Return these weights as an agent for the problem, whatever they were trained for."""
+        agent = copy.copy(self)  # a subclass, such as a shipped agent, may take other arguments
+        architecture_class(self.architecture).__init__(agent, problem, self.weights, self.config)
         return agent
 
     def _difference(self, record: Record, problem: Problem) -> str | None:
@@ -79,3 +84,11 @@ class Agent(Policy):
 
     def caveats(self) -> list[str]:
         return [f"was trained {self._away}, so its score measures transfer."] if self._away else []
+
+
+def architecture_class(name: str) -> type[Agent]:
+    """Return the class of a saved agent, given its key in `ARCHITECTURES`."""
+    if name not in ARCHITECTURES:
+        cause = unknown("architecture", name, ARCHITECTURES)
+        raise ValueError(f"The agent may need a newer fisher-gym. {cause}")
+    return pkgutil.resolve_name(ARCHITECTURES[name])

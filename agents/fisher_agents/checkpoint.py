@@ -1,86 +1,126 @@
-"""A run's whole state, in one safetensors file that is replaced in one step."""
+"""All that a run needs in order to go on, in one safetensors file that is replaced in one step."""
 
 import hashlib
 import json
-from dataclasses import dataclass, field
+import math
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import safetensors.numpy
 
-from fisher_agents import version1
+from fisher_agents import format1
 from fisher_agents.agent import Arrays
 from fisher_agents.record import FORMAT, Record
 from fisher_agents.storage import packed, write_bytes
 
 
-@dataclass
-class Run:
-    """How far a run has come.
+class Effort(NamedTuple):
+    """What a run has used."""
+
+    steps: int = 0
+    seconds: float = 0.0
+    cpu_seconds: float = 0.0
+
+
+class Budget(NamedTuple):
+    """What a run may use. It ends at whichever limit comes first."""
+
+    steps: int | None = None
+    minutes: float | None = None
+
+    def share(self, spent: Effort) -> float:
+        """Return the share of the budget that is spent."""
+        steps, minutes = self.steps or math.inf, self.minutes or math.inf
+        return min(max(spent.steps / steps, spent.seconds / 60 / minutes), 1.0)
+
+
+class Point(NamedTuple):
+    """One validation of a run."""
+
+    effort: Effort
+    score: float
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """A run at one moment.
 
     Attributes:
-        record: The best agent's record.
+        record: The best agent's record, with the whole run's effort.
+        architecture: The best agent's, as are `config` and `weights`.
         keywords: The env's keywords with the market's table, so that resuming needs no market.
-        budget: The `steps` and `minutes` that the run may use; either may be `None`.
-        spent: The `steps`, `seconds` and `cpu_seconds` that it has used.
-        curve: `spent` and the validation score, at each validation.
-        best: The best agent's `architecture` and `config`, beside its `weights`.
-        values: The learner's JSON, beside its `arrays`.
+        arrays: The learner's state, with its JSON in `values`.
+        replaces: The weights' file of the agent that was in the folder just before this one.
     """
 
     record: Record
-    keywords: dict[str, Any] = field(default_factory=dict)
-    budget: dict[str, Any] = field(default_factory=dict)
-    spent: dict[str, Any] = field(
-        default_factory=lambda: {"steps": 0, "seconds": 0.0, "cpu_seconds": 0.0}
-    )
-    curve: list[dict[str, float]] = field(default_factory=list)
-    best: dict[str, Any] = field(default_factory=dict)
-    values: dict[str, Any] = field(default_factory=dict)
-    weights: Arrays = field(default_factory=dict)
-    arrays: Arrays = field(default_factory=dict)
-
-    @property
-    def progress(self) -> float:
-        """The share of the budget that is spent."""
-        steps, minutes = self.budget["steps"] or np.inf, self.budget["minutes"] or np.inf
-        return min(max(self.spent["steps"] / steps, self.spent["seconds"] / 60 / minutes), 1.0)
+    architecture: str
+    config: dict[str, Any]
+    weights: Arrays
+    keywords: dict[str, Any]
+    budget: Budget
+    curve: list[Point]
+    arrays: Arrays
+    values: dict[str, Any]
+    replaces: str | None
 
     def write(self, path: Path) -> None:
-        """Replace the checkpoint."""
-        fields: dict[str, Any] = vars(self) | {"format": FORMAT, "record": self.record.model_dump()}
-        tensors = {f"{part}/{k}": v for part in _PARTS for k, v in fields.pop(part).items()}
+        """Replace the file."""
+        score = self.record.validation["score"]
+        fields = {
+            "format": FORMAT,
+            "record": self.record.model_dump(),
+            "best": {"architecture": self.architecture, "config": self.config},
+            "keywords": self.keywords,
+            "budget": self.budget._asdict(),
+            "curve": [point.effort._asdict() | {score: point.score} for point in self.curve],
+            "values": self.values,
+            "replaces": self.replaces,
+        }
+        tensors = {f"weights/{name}": array for name, array in self.weights.items()}
+        tensors |= {f"arrays/{name}": array for name, array in self.arrays.items()}
         tensors["json"] = np.frombuffer(json.dumps(fields).encode(), np.uint8)
         write_bytes(path, packed(tensors | {"checksum": _checksum(tensors)}))
 
     @classmethod
-    def read(cls, path: Path) -> "Run":
-        """Return the run in a checkpoint."""
+    def read(cls, path: Path) -> Self:
+        """Return the checkpoint in a file of any format."""
         try:
             tensors = safetensors.numpy.load(path.read_bytes())
             if not np.array_equal(tensors.pop("checksum"), _checksum(tensors)):
                 raise ValueError("it does not match its checksum")
-            fields = json.loads(tensors.pop("json").tobytes())
-            if (written := fields.pop("format")) not in (1, FORMAT):
+            fields = json.loads(tensors["json"].tobytes())
+            if fields["format"] not in (1, FORMAT):
                 raise ValueError("another version of fisher-gym wrote it")
-            run = cls(Record(**fields.pop("record")), **fields)
+            record = Record(**fields["record"])
         except (safetensors.SafetensorError, ValueError, KeyError) as error:
             raise ValueError(
                 f"The checkpoint {path} is damaged or unreadable: {error}. The saved agent does "
                 "not depend on it. Copy it again, or train afresh in another folder."
             ) from None
-        if written == 1:
-            run.keywords = version1.env_keywords(run.record)
-            run.record = version1.upgraded(run.record)
-            run.record.options = version1.options_in_effect(run.record)
-        for name, array in tensors.items():
-            part, _, key = name.partition("/")
-            getattr(run, part)[key] = array
-        return run
+        if fields["format"] == 1:
+            fields["keywords"] = format1.env_keywords(record)
+            record = format1.upgraded(record)
+            record.options = format1.options_in_effect(record)
+        score = record.validation["score"]
+        return cls(
+            record=record,
+            **fields["best"],
+            weights=under("weights/", tensors),
+            keywords=fields["keywords"],
+            budget=Budget(**fields["budget"]),
+            curve=[Point(score=row.pop(score), effort=Effort(**row)) for row in fields["curve"]],
+            arrays=under("arrays/", tensors),
+            values=fields["values"],
+            replaces=fields.get("replaces"),
+        )
 
 
-_PARTS = ("weights", "arrays")
+def under(prefix: str, arrays: Arrays) -> Arrays:
+    """Return the arrays whose names start with a prefix, by the rest of their names."""
+    return {k.removeprefix(prefix): array for k, array in arrays.items() if k.startswith(prefix)}
 
 
 def _checksum(tensors: Arrays) -> Any:

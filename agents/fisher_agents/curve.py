@@ -1,32 +1,35 @@
 """A run's learning curve: as a table, as a picture and in TensorBoard."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from fisher_agents.checkpoint import Run
+from fisher_agents.checkpoint import Effort, Point
 from fisher_agents.folder import LOG_SUFFIX
+from fisher_agents.record import Record
 from fisher_agents.storage import write_bytes
 from fisher_gym.core.files import staged
 
 
-def write_table(run: Run, path: Path) -> None:
+def write_table(score: str, points: Sequence[Point], path: Path) -> None:
     """Write a row per validation."""
-    rows = [run.curve[0], *(point.values() for point in run.curve)]
+    rows = [(*Effort._fields, score), *((*point.effort, point.score) for point in points)]
     write_bytes(path, "".join(",".join(map(str, row)) + "\n" for row in rows).encode())
 
 
-def write_picture(run: Run, levels: Mapping[str, float], path: Path) -> None:
+def write_picture(
+    record: Record, points: Sequence[Point], levels: Mapping[str, float], path: Path
+) -> None:
     """Draw the validation score against steps, with a line at each baseline's level."""
     from matplotlib.figure import Figure
     from matplotlib.ticker import EngFormatter, LogFormatter
 
-    best = run.record.validation
-    scores = [point[best["score"]] for point in run.curve]
+    best = record.validation
+    scores = [point.score for point in points]
     figure = Figure(figsize=(7.5, 4), layout="constrained")
     axes = figure.subplots()
-    axes.plot([point["steps"] for point in run.curve], scores, "k.-", label=run.record.algorithm)
-    axes.plot(run.record.steps, best["value"], "r*", ms=12, label=f"saved: {best['value']:.4g}")
+    axes.plot([point.effort.steps for point in points], scores, "k.-", label=record.algorithm)
+    axes.plot(record.steps, best["value"], "r*", ms=12, label=f"saved: {best['value']:.4g}")
     for i, (label, level) in enumerate(sorted(levels.items(), key=lambda item: item[1])):
         axes.axhline(level, color=f"C{i}", ls="--", lw=1, label=f"{label}: {level:.4g}")
     if min(*scores, *levels.values(), best["value"]) > 0:

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import safetensors
 
-from fisher_agents.storage import MANIFEST, named_weights
+from fisher_agents.checkpoint import Checkpoint
+from fisher_agents.storage import MANIFEST, named_weights, packed, read_weights
 
 TABLE, PICTURE = "curve.csv", "curve.png"
 CHECKPOINT, BOARD, LOCK = "training/checkpoint.safetensors", "training/tensorboard", "training/lock"
@@ -55,10 +56,26 @@ def _is_checkpoint(path: Path) -> bool:
         return False
 
 
-def clear_curves(folder: Path) -> None:
-    """Delete an earlier run's picture and logs. Its other files are replaced as training goes."""
-    for path in [folder / PICTURE, *(folder / BOARD).glob(f"events.out.tfevents.*{LOG_SUFFIX}")]:
-        path.unlink(missing_ok=True)
+def check_agent_is_the_runs(folder: Path, past: Checkpoint) -> None:
+    """Refuse to resume where someone has saved another agent in place of the run's own."""
+    name = named_weights(folder)
+    if name is None or name == past.replaces:  # the run was killed before it saved its agent
+        return
+    try:
+        weights = read_weights(folder / name)
+    except ValueError:  # resuming mends a damaged agent
+        return
+    if packed(weights) != packed(past.weights):
+        raise FileExistsError(
+            f"The agent in {folder} is not the one that its run saved, and resuming would replace "
+            f"it. Move {MANIFEST} and {name} to another folder first."
+        )
+
+
+def clear_logs(folder: Path) -> None:
+    """Delete an earlier run's logs. Its other files are replaced as training goes."""
+    for path in (folder / BOARD).glob(f"events.out.tfevents.*{LOG_SUFFIX}"):
+        path.unlink()
 
 
 @contextmanager

@@ -12,10 +12,10 @@ from fisher_gym.core.errors import unknown
 from fisher_gym.core.problem import Problem
 
 ALGORITHMS = {
-    "ppo": "fisher_agents.sb3:PpoLearner",
-    "a2c": "fisher_agents.sb3:A2cLearner",
-    "sac": "fisher_agents.sb3:SacLearner",
-    "td3": "fisher_agents.sb3:Td3Learner",
+    "ppo": "fisher_agents.sb3_learner:PpoLearner",
+    "a2c": "fisher_agents.sb3_learner:A2cLearner",
+    "sac": "fisher_agents.sb3_learner:SacLearner",
+    "td3": "fisher_agents.sb3_learner:Td3Learner",
     "es": "fisher_agents.es.learner:EsLearner",
 }
 

@@ -8,7 +8,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from fisher_agents.extra import train_extra
+from fisher_agents.train_extra import train_extra
 from fisher_gym.core.errors import unknown
 
 with train_extra():

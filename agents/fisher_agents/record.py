@@ -8,8 +8,9 @@ from typing import Any, Self
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
-from fisher_agents.public import public_constants
+from fisher_agents.public_problem import public_constants
 from fisher_gym.core.fingerprint import table_fingerprint
+from fisher_gym.core.instance import Instance
 from fisher_gym.core.problem import Problem
 
 FORMAT = 2
@@ -62,15 +63,20 @@ class Record(BaseModel):
         return cls(
             env=problem.env_id,
             keywords=without_tables(problem.keywords()),
-            fingerprint=market.fingerprint(),
+            fingerprint=fingerprint(problem, market),
             constants=public_constants(problem),
             **fields,
         )
 
+    def next_seeds(self) -> np.random.SeedSequence:
+        """Return the source of randomness for training on from here."""
+        spent = int(self.effort.get("steps", 0))
+        return np.random.SeedSequence(self.seeds["training"], spawn_key=[spent])
+
     def trained_on(self, problem: Problem) -> bool:
         """Return whether the agent's market is this problem's, or is its forecast."""
-        markets = (problem.market, getattr(problem, "forecast", None))
-        return any(one.fingerprint() == self.fingerprint for one in markets if one is not None)
+        markets = (problem.market, problem.forecast)
+        return self.fingerprint in [fingerprint(problem, one) for one in markets if one is not None]
 
     def same_supply(self, problem: Problem) -> bool:
         """Return whether the problem has the stock per step that the agent was trained with."""
@@ -85,7 +91,14 @@ class Record(BaseModel):
         # The market's own supply can be rounded to whole units, differently at each horizon.
         given = (self.keywords.get("capacity"), self.keywords.get("forecast"))
         own = given == (None, None) and problem.keywords().get("capacity") is None
-        return own and problem.market.fingerprint() == self.fingerprint
+        return own and fingerprint(problem, problem.market) == self.fingerprint
+
+
+def fingerprint(problem: Problem, market: Any) -> str:
+    """Return the fingerprint of a problem's market or, if it is no `Instance`, its keyword."""
+    if isinstance(market, Instance):
+        return market.fingerprint()
+    return str(without_tables(problem.keywords()).get("market"))
 
 
 def without_tables(keywords: Mapping[str, Any]) -> dict[str, Any]:

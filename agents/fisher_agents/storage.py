@@ -8,8 +8,8 @@ market's table.
 import hashlib
 import json
 import os
-import pkgutil
 import re
+import shutil
 from pathlib import Path
 from typing import Any
 
@@ -17,11 +17,10 @@ import numpy as np
 import safetensors.numpy
 from pydantic import Field, ValidationError
 
-from fisher_agents import version1
-from fisher_agents.agent import ARCHITECTURES, TRANSFER, Agent, Arrays
-from fisher_agents.public import PublicProblem
+from fisher_agents import format1
+from fisher_agents.agent import TRANSFER, Agent, Arrays, architecture_class
+from fisher_agents.public_problem import PublicProblem
 from fisher_agents.record import FORMAT, Record
-from fisher_gym.core.errors import unknown
 from fisher_gym.core.files import staged
 from fisher_gym.core.problem import Problem
 from fisher_gym.core.registry import make_problem, problem_under
@@ -61,7 +60,7 @@ def write_agent(agent: Agent, folder: Path) -> None:
     fields["checksum"] = _checksum(fields)
     lines = (f'  "{key}": {json.dumps(value, allow_nan=False)}' for key, value in fields.items())
     text = "{\n" + ",\n".join(lines) + "\n}\n"
-    write_bytes(folder / _file_name(data), data)
+    write_bytes(folder / _file_name(data), data, like=None if old is None else folder / old)
     write_bytes(folder / MANIFEST, text.encode())
     if old not in (None, fields["weights"]):
         (folder / str(old)).unlink(missing_ok=True)
@@ -89,11 +88,8 @@ def load(folder: str | os.PathLike[str], env: Any = None, transfer: bool = False
     folder = Path(folder)
     folder = folder.parent if folder.name == MANIFEST and folder.is_file() else folder
     manifest = read_manifest(folder)
-    if manifest.architecture not in ARCHITECTURES:
-        cause = unknown("architecture", manifest.architecture, ARCHITECTURES)
-        raise ValueError(f"{folder} may need a newer fisher-gym. {cause}")
-    cls: type[Agent] = pkgutil.resolve_name(ARCHITECTURES[manifest.architecture])
-    weights = _read_weights(folder / manifest.weights)
+    cls = architecture_class(manifest.architecture)
+    weights = read_weights(folder / manifest.weights)
     problem = _training_problem(manifest) if env is None else problem_under(env)
     if problem.env_id != manifest.env:
         raise ValueError(f"{folder} holds an agent for {manifest.env}, not {problem.env_id}.")
@@ -128,7 +124,7 @@ def recorded_problem(env_id: str, keywords: dict[str, Any]) -> Problem:
     except (ValueError, TypeError, OSError) as error:
         raise ValueError(
             f"The agent's env cannot be made again from its record. {error} "
-            "If its market is code, such as a sampler, pass it again."
+            "If its market is code, such as a sampler, or is not in the record, pass it again."
         ) from None
 
 
@@ -137,9 +133,11 @@ def packed(arrays: Arrays) -> bytes:
     return safetensors.numpy.save({k: np.asarray(v, order="C") for k, v in arrays.items()})
 
 
-def write_bytes(path: Path, data: bytes) -> None:
-    """Replace a file in one step, once its contents are on the disk."""
+def write_bytes(path: Path, data: bytes, like: Path | None = None) -> None:
+    """Replace a file in one step, once it is on the disk. A new one gets `like`'s permissions."""
     with staged(path) as scratch, scratch.open("wb") as file:
+        if like is not None and like.exists():
+            shutil.copymode(like, scratch)
         file.write(data)
         file.flush()
         os.fsync(file.fileno())
@@ -185,15 +183,16 @@ def read_manifest(folder: Path) -> _Manifest:
         place = ".".join(map(str, first["loc"])) or "the top level"
         raise ValueError(f"{path} is damaged at {place}: {first['msg']}. {_REMEDY}") from None
     if manifest.format == 1:
-        if version1.contradicts(manifest.config, manifest):
+        if format1.contradicts(manifest.config, manifest):
             raise ValueError(f"{path} is damaged: its config contradicts its training. {_REMEDY}")
-        return version1.upgraded(manifest)
+        return format1.upgraded(manifest)
     if fields.get("checksum") != _checksum(fields):
         raise ValueError(f"{path} was edited or damaged: it does not match its checksum. {_REMEDY}")
     return manifest
 
 
-def _read_weights(path: Path) -> Arrays:
+def read_weights(path: Path) -> Arrays:
+    """Return the arrays in a weights' file, if it is whole."""
     if not path.is_file():
         raise ValueError(f"The agent's weights, {path}, are missing. {_REMEDY}")
     data = path.read_bytes()

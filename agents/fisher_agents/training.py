@@ -13,13 +13,13 @@ from typing import Any
 import numpy as np
 
 from fisher_agents.agent import Agent
-from fisher_agents.checkpoint import Run
-from fisher_agents.extra import train_extra
-from fisher_agents.folder import CHECKPOINT, check_free, clear_curves, locked
+from fisher_agents.checkpoint import Budget, Checkpoint
+from fisher_agents.folder import CHECKPOINT, check_agent_is_the_runs, check_free, clear_logs, locked
 from fisher_agents.learner import learner_class
-from fisher_agents.loop import Loop
-from fisher_agents.record import Record, without_tables
-from fisher_agents.storage import load, recorded_problem
+from fisher_agents.record import Record, fingerprint, without_tables
+from fisher_agents.run import Run
+from fisher_agents.storage import recorded_problem
+from fisher_agents.train_extra import train_extra
 from fisher_agents.validation import SEED, Validation
 from fisher_gym.core.layers import switches
 from fisher_gym.core.limits import MAX_EPISODES, count, flag, number
@@ -78,10 +78,10 @@ def train(
         raise ValueError("Choose either to resume a run or to overwrite it, not both.")
     if resume and out is None:
         raise ValueError("To resume a run, give its folder as out.")
-    budget = {
-        "steps": None if steps is None else count("steps", steps, 1 << 60),
-        "minutes": None if minutes is None else number("minutes", minutes, 1e-6, 1e9),
-    }
+    budget = Budget(
+        steps=None if steps is None else count("steps", steps, 1 << 60),
+        minutes=None if minutes is None else number("minutes", minutes, 1e-6, 1e9),
+    )
     if validation_episodes is not None:
         validation_episodes = count("validation_episodes", validation_episodes, MAX_EPISODES)
     asked = {name: flag(name, keywords.pop(name)) for name in SWITCHES if name in keywords}
@@ -102,40 +102,36 @@ def train(
         check_free(folder, overwrite or resuming)
         if resuming:
             stack.enter_context(locked(folder))
-            run = Run.read(folder / CHECKPOINT)
-            problem = _same_run(run, env, keywords, given)
+            past = Checkpoint.read(folder / CHECKPOINT)
+            check_agent_is_the_runs(folder, past)
+            problem, record = _same_run(past, env, keywords, given), past.record
         else:
             problem = make_problem(FISHER if env is None else env, **keywords)
-            run = Run(_first_record(problem, given))
-        record, run.keywords = run.record, problem.keywords()
+            record = _first_record(problem, given)
         count(f"For training, {problem.horizon_keyword}", problem.n, MAX_HORIZON)
-        seeds = np.random.SeedSequence(record.seeds["training"], spawn_key=[run.spent["steps"]])
         drawn = _drawn(problem, record)
-        learner = learner_class(record.algorithm)(drawn, record.transforms, seeds, record.options)
+        cls = learner_class(record.algorithm)
+        learner = cls(drawn, record.transforms, record.next_seeds(), record.options)
         validation = Validation(drawn, record.validation.get("episodes", validation_episodes))
         levels = _baselines(baselines, validation)
-        record.validation |= {"score": problem.rank_by, "episodes": len(validation.episodes)}
-        if any(budget.values()) or not resuming:
-            run.budget = (
-                budget if any(budget.values()) else budget | {"steps": learner.default_steps}
-            )
+        run = Run(record, problem.keywords(), learner, validation, folder)
         if resuming:
-            learner.restore(run.arrays, run.values)
+            run.restore(past)
         else:  # only now that every argument has proved good
             stack.enter_context(locked(folder))
             check_free(folder, overwrite)
-            clear_curves(folder)
-        Loop(run, learner, validation, folder).finish(levels, progress)
-        if record.steps == 0:
-            logging.getLogger("fisher_gym").warning(
-                "No checkpoint beat the untrained agent, so that is the one kept. Try more steps."
-            )
-        return load(folder, problem)
+            clear_logs(folder)
+        agent = run.finish(budget, levels, progress)
+    if agent.record and agent.record.steps == 0:
+        logging.getLogger("fisher_gym").warning(
+            "No checkpoint beat the untrained agent, so that is the one kept. Try more steps."
+        )
+    return agent.rebuilt(problem)
 
 
 def _drawn(problem: Problem, record: Record) -> Problem:
     """Return the problem that training buyers come from: the forecast's, if there is one."""
-    if record.keywords.get("forecast") and record.fingerprint == problem.market.fingerprint():
+    if problem.forecast and record.fingerprint == problem.market.fingerprint():
         # A run of format 1 began on the market's own buyers, and goes on with them.
         keywords = problem.keywords() | {"market": problem.market, "forecast": None}
         problem = make_problem(problem.env_id, **keywords)
@@ -163,7 +159,7 @@ def _in_json(options: Mapping[str, Any] | None) -> dict[str, Any] | None:
 def _first_record(problem: Problem, given: dict[str, Any]) -> Record:
     return Record.of(
         problem,
-        getattr(problem, "forecast", None) or problem.market,
+        problem.forecast or problem.market,
         transforms={name: given.get(name, True) for name in SWITCHES},
         algorithm=given.get("algo", "ppo"),
         options=given.get("options", {}),
@@ -171,20 +167,20 @@ def _first_record(problem: Problem, given: dict[str, Any]) -> Record:
     )
 
 
-def _same_run(run: Run, env: Any, keywords: dict[str, Any], given: dict[str, Any]) -> Problem:
+def _same_run(
+    past: Checkpoint, env: Any, keywords: dict[str, Any], given: dict[str, Any]
+) -> Problem:
     """Return a resumed run's problem, if no argument contradicts its record."""
-    record = run.record
+    record = past.record
     if env is None or env == record.env:
-        problem = recorded_problem(record.env, run.keywords | keywords)
+        problem = recorded_problem(record.env, past.keywords | keywords)
         names = list(keywords)
     else:
         problem = make_problem(env, **keywords)
         names = list(record.keywords)
     now = json.loads(json.dumps(without_tables(problem.keywords())))
-    if now["market"] != record.keywords["market"] and (
-        problem.market.fingerprint() == record.fingerprint and not now.get("forecast")
-    ):
-        now["market"] = record.keywords["market"]  # a preset, given once by name and once in full
+    if fingerprint(problem, problem.market) == record.fingerprint and not problem.forecast:
+        now["market"] = record.keywords["market"]  # a preset may be given by name or in full
     differing = ["env"] if problem.env_id != record.env else []
     differing += [name for name in names if now.get(name) != record.keywords.get(name)]
     before = record.transforms | {

@@ -6,8 +6,9 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from fisher_agents.extra import train_extra
+from fisher_agents.train_extra import train_extra
 from fisher_gym.core.arrays import Floats
+from fisher_gym.core.columns import REWARD
 from fisher_gym.core.env import SWITCHES, check_options, make_viewer
 from fisher_gym.core.errors import unknown
 from fisher_gym.core.problem import Problem
@@ -96,7 +97,7 @@ class NativeVecEnv(VecEnv):
         actions = checked_actions(transforms.act(self._actions, self._shape), self._plain_shape)
         ended = simulator.step(actions.reshape(self.num_envs, -1))
         frame, dones = simulator.frame, simulator.done.copy()
-        rewards = transforms.reward(frame[:, 0]).astype(np.float32)
+        rewards = transforms.reward(frame[:, REWARD]).astype(np.float32)
         observations, infos = self._observe(), self._infos(frame, {"TimeLimit.truncated": False})
         if ended:
             rows = np.flatnonzero(dones)

@@ -47,7 +47,10 @@ class Problem(ABC):
         rank_by: The score that ranks policies. Lower is better.
         reported: The scores that a short table shows.
         told: The `info` keys that a policy is handed, by what it knows.
+        setting_class: The class of its setting, if `scaling_class` can be made from that alone.
+            A saved agent then holds the setting, and acts without its market.
         market: The instance, with a `name`.
+        forecast: The instance that policies believe in, if it is not the `market`.
         n: The most steps that an episode takes.
         names: The name of each resource.
         fields: The `info` keys in the frame's order, each with its width (`None` for a number).
@@ -60,8 +63,11 @@ class Problem(ABC):
     rank_by: ClassVar[str] = "regret"
     reported: ClassVar[tuple[str, ...]] = ("return", "regret")
     told: ClassVar[Mapping[Knows, tuple[str, ...]]] = {}
+    setting_class: ClassVar[type[Setting] | None] = None
+    scaling_class: ClassVar[type[Scaling]]
 
     market: Any
+    forecast: Any = None
     n: int
     names: tuple[str, ...]
     fields: dict[str, int | None]

@@ -76,6 +76,7 @@ class FisherProblem(Problem):
     """
 
     env_id = "FisherMarket-v0"
+    setting_class, scaling_class = FisherSetting, FisherScaling
     horizon_keyword = "n_buyers"
     default_policies = (
         "static",

@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 import fisher_agents
-from fisher_agents import loop
+from fisher_agents import curve
 from fisher_agents.es.form import Prior
 from fisher_agents.es.markets import random_problem
 from fisher_agents.es.population import population_returns
@@ -12,7 +12,7 @@ from fisher_agents.es.search import Search
 from fisher_agents.es.small import SmallForm
 from fisher_agents.es.stock import StockForm
 from fisher_agents.es.universal import train_universal
-from fisher_agents.network import MlpAgent
+from fisher_agents.mlp import MlpAgent
 from fisher_gym import Market, compare
 from fisher_gym.core.registry import FISHER, PROBLEMS, make_problem
 from fisher_gym.evaluation.rollout import Episodes, rollout
@@ -26,7 +26,7 @@ SAMPLED = Market.from_sampler(
 
 @pytest.fixture(autouse=True)
 def no_picture(monkeypatch):
-    monkeypatch.setattr(loop.curve, "write_picture", lambda *_: None)
+    monkeypatch.setattr(curve, "write_picture", lambda *_: None)
 
 
 def train(**keywords):

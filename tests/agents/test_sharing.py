@@ -9,9 +9,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fisher_agents import PretrainedAgent, load, loop, save, train
+from fisher_agents import PretrainedAgent, curve, load, save, train
 from fisher_agents.es.small import SmallForm
-from fisher_agents.network import MlpAgent
+from fisher_agents.mlp import MlpAgent
 from fisher_agents.record import Record
 from fisher_gym import Market, compare
 from fisher_gym.core.registry import PROBLEMS, make_problem
@@ -30,7 +30,7 @@ TINY = {"n_envs": 8, "n_steps": 8, "batch_size": 32, "net_arch": [2]}
 
 @pytest.fixture(autouse=True)
 def no_picture(monkeypatch):
-    monkeypatch.setattr(loop.curve, "write_picture", lambda *_: None)
+    monkeypatch.setattr(curve, "write_picture", lambda *_: None)
 
 
 def holding(folder, text):

@@ -14,9 +14,10 @@ from typer.testing import CliRunner
 
 import fisher_agents
 import fisher_gym
-from fisher_agents import load, loop, training
-from fisher_agents.checkpoint import Run
-from fisher_agents.sb3 import PpoLearner
+from fisher_agents import load, save, training
+from fisher_agents.checkpoint import Checkpoint
+from fisher_agents.folder import BOARD, CHECKPOINT
+from fisher_agents.sb3_learner import PpoLearner
 from fisher_gym.cli.main import app
 
 TINY = {"n_envs": 8, "n_steps": 8, "batch_size": 32, "net_arch": [8]}
@@ -24,7 +25,7 @@ TINY = {"n_envs": 8, "n_steps": 8, "batch_size": 32, "net_arch": [8]}
 
 @pytest.fixture
 def no_picture(monkeypatch):
-    monkeypatch.setattr(loop.curve, "write_picture", lambda *_: None)
+    monkeypatch.setattr("fisher_agents.curve.write_picture", lambda *_: None)
 
 
 def train(out=None, **changes):
@@ -48,11 +49,22 @@ def test_ppo_beats_pacing_and_the_folder_tells_the_story(tmp_path):
     assert curve[0] == pytest.approx(scores["pacing"], rel=0.05)
     assert agent.record.steps == curve.idxmin()
     assert agent.record.validation["value"] == pytest.approx(scores["ppo"])
-    board = EventAccumulator(str(tmp_path / loop.BOARD)).Reload()
+    board = EventAccumulator(str(tmp_path / BOARD)).Reload()
     logged = [event.value for event in board.Scalars("validation/shortfall")]
     np.testing.assert_allclose(logged, curve, rtol=1e-6)
     assert board.Scalars("baselines/pacing")[-1].value == pytest.approx(scores["pacing"])
     assert (tmp_path / "curve.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_overwriting_keeps_each_files_permissions(tmp_path):
+    def published():
+        return [path for path in tmp_path.iterdir() if path.is_file()]
+
+    train(tmp_path, steps=64)
+    for path in published():
+        path.chmod(0o600)
+    train(tmp_path, steps=64, seed=1, overwrite=True)
+    assert [path.stat().st_mode & 0o777 for path in published()] == [0o600] * 4
 
 
 @pytest.mark.usefixtures("no_picture")
@@ -113,7 +125,7 @@ class TestRuns:
         record = load(tmp_path).record
         assert (record.keywords["market"], record.seeds["training"]) == ("two-goods", 7)
         assert not record.transforms["shape_reward"]
-        assert Run.read(tmp_path / loop.CHECKPOINT).arrays["policy/0/step"] == 8
+        assert Checkpoint.read(tmp_path / CHECKPOINT).arrays["policy/0/step"] == 8
 
     def test_a_market_of_code_resumes_when_given_again(self, tmp_path):
         market = fisher_gym.Market.load("uniform").replace(supply=3)
@@ -144,10 +156,30 @@ class TestRuns:
         train(tmp_path, steps=64, seed=1, overwrite=True)
         assert load(tmp_path).record.seeds["training"] == 1
         assert (tmp_path / "notes.txt").read_text() == "mine"
-        assert len(list((tmp_path / loop.BOARD).iterdir())) == 1
+        assert len(list((tmp_path / BOARD).iterdir())) == 1
+
+    def test_resuming_spares_an_agent_that_was_saved_over_the_runs(self, tmp_path):
+        train(tmp_path, steps=64)
+        save(train(steps=64, seed=1), tmp_path, overwrite=True)
+        before = files(tmp_path)
+        with pytest.raises(FileExistsError, match="not the one that its run saved"):
+            train(tmp_path, resume=True)
+        assert files(tmp_path).items() >= {k: v for k, v in before.items() if v}.items()
+        (tmp_path / "agent.json").unlink()
+        assert train(tmp_path, resume=True).record.seeds["training"] == 0
+
+    def test_a_run_that_died_between_its_checkpoint_and_its_agent_resumes(
+        self, tmp_path, monkeypatch
+    ):
+        train(tmp_path, steps=64)
+        with monkeypatch.context() as patch:
+            patch.setattr("fisher_agents.storage.write_agent", lambda *_: None)
+            train(tmp_path, steps=64, seed=1, overwrite=True)
+        train(tmp_path, resume=True)
+        assert load(tmp_path).record.seeds["training"] == 1
 
     def test_a_users_logs_survive_a_run_and_its_replacement(self, tmp_path):
-        logs = [tmp_path / loop.BOARD / name for name in ("old/events", "events.out.tfevents.1")]
+        logs = [tmp_path / BOARD / name for name in ("old/events", "events.out.tfevents.1")]
         logs[0].parent.mkdir(parents=True)
         for log in logs:
             log.write_text("mine")
@@ -156,7 +188,7 @@ class TestRuns:
         assert [log.read_text() for log in logs] == ["mine", "mine"]
 
     @pytest.mark.parametrize(
-        "name", ["agent.json", "curve.csv", "curve.png", "training/lock", loop.CHECKPOINT]
+        "name", ["agent.json", "curve.csv", "curve.png", "training/lock", CHECKPOINT]
     )
     def test_a_users_file_is_never_replaced(self, tmp_path, name):
         (tmp_path / "training").mkdir()
@@ -168,7 +200,9 @@ class TestRuns:
 
     def test_default_baselines_leave_out_those_too_slow_for_the_market(self, monkeypatch):
         drawn = []
-        monkeypatch.setattr(loop.curve, "write_picture", lambda _, levels, __: drawn.append(levels))
+        monkeypatch.setattr(
+            "fisher_agents.curve.write_picture", lambda _, __, levels, path: drawn.append(levels)
+        )
         train(steps=64, baselines=None)
         monkeypatch.setattr(training, "_BASELINE_WORK", 0)
         train(steps=64, baselines=None)
@@ -177,7 +211,7 @@ class TestRuns:
 
     def test_a_damaged_checkpoint_is_refused_and_the_agent_survives(self, tmp_path):
         train(tmp_path, steps=64)
-        path = tmp_path / loop.CHECKPOINT
+        path = tmp_path / CHECKPOINT
         whole = path.read_bytes()
         for damaged in (whole[:100], whole[:-2000] + b"\1" + whole[-1999:]):
             path.write_bytes(damaged)
@@ -221,7 +255,7 @@ def test_bad_arguments_leave_nothing_behind(tmp_path, changes, message):
 
 
 def test_without_the_extra_the_error_says_how_to_install_it(tmp_path, monkeypatch):
-    monkeypatch.delitem(sys.modules, "fisher_agents.sb3")
+    monkeypatch.delitem(sys.modules, "fisher_agents.sb3_learner")
     monkeypatch.setitem(sys.modules, "torch", None)
     with pytest.raises(ModuleNotFoundError, match=r'pip install "fisher-gym\[train\]"'):
         train(tmp_path / "out")

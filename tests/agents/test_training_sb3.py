@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from fisher_agents import load, save
+from fisher_agents import load, save, sb3_state
 from fisher_agents.learner import learner_class
 from fisher_agents.record import Record
 from fisher_gym.core.registry import PROBLEMS, make_problem, problem_class
@@ -51,7 +51,7 @@ def test_a_restored_learner_takes_the_same_update(algo):
     second.restore(*first.state())
     for each in (first, second):
         each.model.set_random_seed(5)
-        each.model._last_obs = None
+        each._started = False
         each.advance(0.2)
     np.testing.assert_equal(first.state(), second.state())
 
@@ -60,6 +60,20 @@ def test_a_restored_learner_takes_the_same_update(algo):
 def test_training_starts_near_action_zero(algo):
     seen = np.random.default_rng(0).uniform(-1, 1, (50, 13))
     assert np.abs(learner(algo).agent().action(seen)).max() < 0.05
+
+
+@pytest.mark.parametrize("algo", ["ppo", "td3"])
+def test_sb3_still_reads_the_private_fields_that_are_written(algo):
+    model = learner(algo).model
+    names, env = set(vars(model)), model.env
+    arrays, values = sb3_state.state(model)
+    sb3_state.restore(model, arrays, values | {"updates": 1000})
+    env.reset()
+    sb3_state.start_from(model, env.step(np.zeros((4, 5)))[0])
+    assert set(vars(model)) == names
+    model.learn(32, log_interval=None, reset_num_timesteps=False)
+    assert env.simulator.observation[:, -1].tolist() == [1 + 8] * 4
+    assert model.logger.name_to_value["train/n_updates"] > 1000
 
 
 def test_neighbouring_seeds_share_no_episode():

@@ -8,7 +8,7 @@ import numpy as np
 
 from fisher_agents.agent import Arrays
 from fisher_agents.es.form import Form, Prior
-from fisher_agents.network import MlpAgent
+from fisher_agents.mlp import MlpAgent
 
 _UNITS = 16
 

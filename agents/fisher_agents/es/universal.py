@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 
 from fisher_agents.agent import Agent, Arrays
-from fisher_agents.checkpoint import Run
+from fisher_agents.checkpoint import Budget, Checkpoint
 from fisher_agents.es.form import Form
 from fisher_agents.es.learner import EsLearner
 from fisher_agents.es.markets import random_problem
 from fisher_agents.es.population import row_returns
 from fisher_agents.es.purchases import PurchasesForm
 from fisher_agents.folder import CHECKPOINT
-from fisher_agents.loop import Loop
 from fisher_agents.record import Record
+from fisher_agents.run import Run
 from fisher_agents.validation import SEED, Validation
 from fisher_gym.core.arrays import Floats
 from fisher_gym.core.problem import Problem
@@ -36,16 +36,19 @@ def train_universal(folder: Path, steps: int, seed: int, validation_markets: int
         seeds={"training": seed, "validation": SEED},
         validation={"score": "shortfall", "episodes": validation_markets * _VALIDATION_EPISODES},
     )
-    run = Run.read(folder / CHECKPOINT) if (folder / CHECKPOINT).exists() else Run(record)
-    if (run.record.seeds, run.record.options) != (record.seeds, record.options):
+    past = Checkpoint.read(folder / CHECKPOINT) if (folder / CHECKPOINT).exists() else None
+    if past and (past.record.seeds, past.record.options) != (record.seeds, record.options):
         raise ValueError(f"{folder} holds a run with another seed or algorithm. Choose another.")
-    run.budget = {"steps": steps, "minutes": None}
-    validation = RandomMarkets(validation_markets)
-    seeds = np.random.SeedSequence([split_number("train"), seed], spawn_key=[run.spent["steps"]])
+    validation, spent = (
+        RandomMarkets(validation_markets),
+        past.record.effort["steps"] if past else 0,
+    )
+    seeds = np.random.SeedSequence([split_number("train"), seed], spawn_key=[int(spent)])
     learner = _UniversalLearner(validation.problem, {}, seeds, _OPTIONS)
-    if run.arrays:
-        learner.restore(run.arrays, run.values)
-    return Loop(run, learner, validation, folder).finish({}, progress=True)
+    run = Run(record, {}, learner, validation, folder)
+    if past:
+        run.restore(past)
+    return run.finish(Budget(steps), {}, progress=True)
 
 
 def _in_budgets(problem: Any, shortfall: float) -> float:
@@ -85,6 +88,10 @@ class RandomMarkets(Validation):
         rng = np.random.default_rng([split_number("validation"), SEED])
         self._each = [Validation(random_problem(rng), _VALIDATION_EPISODES) for _ in range(markets)]
         self.problem: Problem = self._each[0].problem
+        self.score, self.episodes = (
+            "shortfall",
+            Episodes(SEED, "validation", 0, markets * _VALIDATION_EPISODES),
+        )
 
     def __call__(self, policy: Any) -> float:
         scores = [

@@ -36,6 +36,7 @@ class BanditKnapsack(ResourceProblem):
     """
 
     env_id = "BanditKnapsack-v0"
+    setting_class, scaling_class = BanditSetting, BanditScaling
     default_policies = ("optimistic-lp", "two-phase", "optimistic-geometric")
     reported = ("regret", "return", "rounds")
     solution_tables = (RESOURCE_TABLE, ("arms", "pulls"))

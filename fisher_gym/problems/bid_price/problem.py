@@ -25,6 +25,7 @@ class BidPriceProblem(ResourceProblem):
         choice: The `info` key of the option taken, which counts from 1, with 0 for none.
     """
 
+    setting_class, scaling_class = BidPriceSetting, BidPriceScaling
     reported = ("regret", "regret_ratio", "return")
     choice: ClassVar[str]
     market: BidPriceMarket

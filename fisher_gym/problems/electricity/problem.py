@@ -32,6 +32,7 @@ class Electricity(SolvableProblem):
     """
 
     env_id = "ElectricityMarket-v0"
+    setting_class, scaling_class = ElectricitySetting, ElectricityScaling
     default_policies = ("fixed-demand", "varying-demand", "varying-costs", "bisection")
     rank_by = "shortfall"
     reported = ("shortfall", "unmet_demand", "cost_regret", "payment_regret")

@@ -2,7 +2,6 @@
 
 import copy
 import json
-import pkgutil
 from collections.abc import Mapping
 from typing import Any, NoReturn, get_type_hints
 
@@ -12,30 +11,13 @@ from pydantic import TypeAdapter
 
 from fisher_gym.core.arrays import Floats
 from fisher_gym.core.problem import Knows, Problem, Setting, box
+from fisher_gym.core.registry import problem_class
 from fisher_gym.core.scaling import Scaling
-
-_BID_PRICE = (
-    "problems.bid_price.setting:BidPriceSetting",
-    "problems.bid_price.scaling:BidPriceScaling",
-)
-_SETTING_AND_SCALING = {
-    "FisherMarket-v0": ("fisher.setting:FisherSetting", "fisher.scaling:FisherScaling"),
-    "OnlineLP-v0": _BID_PRICE,
-    "CouponBudget-v0": _BID_PRICE,
-    "BanditKnapsack-v0": (
-        "problems.bandit.setting:BanditSetting",
-        "problems.bandit.scaling:BanditScaling",
-    ),
-    "ElectricityMarket-v0": (
-        "problems.electricity.setting:ElectricitySetting",
-        "problems.electricity.scaling:ElectricityScaling",
-    ),
-}
 
 
 def public_constants(problem: Problem) -> dict[str, Any]:
     """Return the setting that every policy is told and the env's spaces, in JSON's types."""
-    if problem.env_id not in _SETTING_AND_SCALING:
+    if problem.setting_class is None:
         return {}
     told, space = vars(problem.setting("observation")), problem.action_space
     constants = {name: value for name, value in told.items() if value is not None}
@@ -52,12 +34,12 @@ class PublicProblem(Problem):
     """A problem without its market. An agent can act in it, but it cannot be played."""
 
     def __init__(self, env_id: str, constants: Mapping[str, Any]) -> None:
-        setting, self._scaling = (
-            pkgutil.resolve_name(f"fisher_gym.{name}") for name in _SETTING_AND_SCALING[env_id]
-        )
+        self._class: Any = problem_class(env_id)
+        setting = self._class.setting_class
         kinds = {name: kind for name, kind in get_type_hints(setting).items() if name in constants}
         self.constants = setting(**{k: _typed(constants[k], kind) for k, kind in kinds.items()})
         self.env_id, self.n = env_id, self.constants.n  # type: ignore[misc]
+        self.horizon_keyword = self._class.horizon_keyword  # type: ignore[misc]
         unbounded = np.full(constants["observation_size"], np.inf)
         self.observation_space = box(-unbounded, unbounded)
         if "choices" in constants:
@@ -69,7 +51,7 @@ class PublicProblem(Problem):
         return copy.deepcopy(self.constants)
 
     def scaling(self) -> Scaling:
-        return self._scaling(self.constants)
+        return self._class.scaling_class(self.constants)
 
     def _needs_market(self, *args: Any, **keywords: Any) -> NoReturn:
         raise ValueError("A saved agent does not hold its market. Use load(folder, env).")

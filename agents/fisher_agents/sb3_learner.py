@@ -9,15 +9,14 @@ import numpy as np
 import torch
 from stable_baselines3.common.logger import Logger
 
+from fisher_agents import sb3_state
 from fisher_agents.agent import Arrays
 from fisher_agents.learner import Learner
+from fisher_agents.mlp import MlpAgent
 from fisher_agents.models import actor_layers, make_model, settings
-from fisher_agents.network import MlpAgent
 from fisher_agents.sb3_options import check_for_train
 from fisher_agents.vec_env import NativeVecEnv
 from fisher_gym.core.problem import Problem
-
-_REPLAY = ("observations", "next_observations", "actions", "rewards", "dones")
 
 
 class Sb3Learner(Learner):
@@ -48,15 +47,16 @@ class Sb3Learner(Learner):
             self.model = make_model(self.algo, env, int(seeds.generate_state(1)[0]), **options)
         self.model.set_logger(Logger(None, []))
         env.seed(int(seeds.spawn(1)[0].generate_state(1, np.uint64)[0]))
+        self._started = False
         # A step's cost grows with the widths of the first and last layers.
         width = gym.spaces.flatdim(env.observation_space) + gym.spaces.flatdim(env.action_space)
         self.default_steps = int(float(f"{self.pace * min(1, 80 / (60 + width)):.2g}"))
 
     def advance(self, progress: float) -> int:
         model, rate = self.model, self._settings["learning_rate"] * (1 - progress)
-        if model._last_obs is None:
-            model._last_obs = self._staggered_start()
-            model._last_episode_starts = np.zeros(model.n_envs, bool)
+        if not self._started:
+            sb3_state.start_from(model, self._staggered_start())
+            self._started = True
         model.lr_schedule = lambda _: rate
         before = model.num_timesteps
         with _one_thread():
@@ -97,45 +97,10 @@ class Sb3Learner(Learner):
         return {tag: float(value) for tag, value in logged.items() if tag.startswith("train/")}
 
     def state(self) -> tuple[Arrays, dict[str, Any]]:
-        tensors = self._parameters()
-        for name, optimizer in self._optimizers().items():
-            for i, moments in optimizer.state_dict()["state"].items():
-                tensors |= {f"{name}/{i}/{key}": value for key, value in moments.items()}
-        arrays = {name: tensor.detach().numpy() for name, tensor in tensors.items()}
-        values = {"steps": self.model.num_timesteps, "updates": self.model._n_updates}
-        if replay := getattr(self.model, "replay_buffer", None):
-            arrays |= {f"replay/{name}": getattr(replay, name)[: replay.size()] for name in _REPLAY}
-            values |= {"position": replay.pos, "full": replay.full}
-        return arrays, values
+        return sb3_state.state(self.model)
 
     def restore(self, arrays: Arrays, values: dict[str, Any]) -> None:
-        for name, parameter in self._parameters().items():
-            parameter.data.copy_(torch.tensor(arrays[name]))
-        for name, optimizer in self._optimizers().items():
-            state: dict[int, Any] = {}
-            for key, array in arrays.items():
-                if key.startswith(f"{name}/"):
-                    _, i, moment = key.split("/")
-                    state.setdefault(int(i), {})[moment] = torch.tensor(array)
-            optimizer.load_state_dict(optimizer.state_dict() | {"state": state})
-        self.model.num_timesteps, self.model._n_updates = values["steps"], values["updates"]
-        if replay := getattr(self.model, "replay_buffer", None):
-            replay.pos, replay.full = values["position"], values["full"]
-            for name in _REPLAY:
-                getattr(replay, name)[: replay.size()] = arrays[f"replay/{name}"]
-
-    def _parameters(self) -> dict[str, Any]:
-        entropy = getattr(self.model, "log_ent_coef", None)
-        return self.model.policy.state_dict() | ({} if entropy is None else {"entropy": entropy})
-
-    def _optimizers(self) -> dict[str, Any]:
-        model = self.model
-        found = {n: getattr(getattr(model, n, None), "optimizer", None) for n in _OWNERS}
-        found["entropy"] = getattr(model, "ent_coef_optimizer", None)
-        return {name: optimizer for name, optimizer in found.items() if optimizer is not None}
-
-
-_OWNERS = ("policy", "actor", "critic")
+        sb3_state.restore(self.model, arrays, values)
 
 
 @contextmanager

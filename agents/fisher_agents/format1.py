@@ -3,10 +3,10 @@
 import contextlib
 from typing import Any, TypeVar
 
-from fisher_agents.public import public_constants
-from fisher_agents.record import Record, without_tables
+from fisher_agents.public_problem import public_constants
+from fisher_agents.record import Record, fingerprint, without_tables
 from fisher_gym.core.fingerprint import table_fingerprint
-from fisher_gym.core.registry import FISHER, make_problem
+from fisher_gym.core.registry import make_problem
 
 _Record = TypeVar("_Record", bound=Record)
 _UNUSED = ("action_noise", "sde_sample_freq", "use_sde_at_warmup")
@@ -21,7 +21,8 @@ def upgraded(old: _Record) -> _Record:
     elif str(market).startswith("<"):  # a market that is code left only its fingerprint
         mark = market
     else:
-        mark = make_problem(old.env, market=market).market.fingerprint()
+        problem = make_problem(old.env, market=market)
+        mark = fingerprint(problem, problem.market)
     with contextlib.suppress(ValueError):  # then `load` needs an env, as it did in format 1
         constants = public_constants(make_problem(old.env, **env_keywords(old)))
     keywords = without_tables(old.keywords)
@@ -32,7 +33,7 @@ def upgraded(old: _Record) -> _Record:
 
 def env_keywords(old: Record) -> dict[str, Any]:
     """Return the env's keywords less `replay`, which training never used and the env may refuse."""
-    return old.keywords | {"replay": False} if old.env == FISHER else old.keywords
+    return old.keywords | {"replay": False} if "replay" in old.keywords else old.keywords
 
 
 def contradicts(config: dict[str, Any], old: Record) -> bool:

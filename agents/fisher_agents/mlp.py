@@ -32,6 +32,7 @@ class MlpAgent(Agent):
         problem = problem_under(env)
         if config["activation"] not in _ACTIVATIONS:
             raise ValueError(unknown("activation", config["activation"], _ACTIVATIONS))
+        self._horizon_keyword = problem.horizon_keyword
         self._scaling = scaling = problem.scaling()
         self._features = flag("scale_observation", config["scale_observation"])
         self._scaled = flag("scale_action", config["scale_action"])
@@ -67,7 +68,7 @@ class MlpAgent(Agent):
 
     def caveats(self) -> list[str]:
         keywords = self.record.keywords if self.record else {}
-        trained = keywords.get("n_buyers", keywords.get("horizon", self.setting.n))
+        trained = keywords.get(self._horizon_keyword, self.setting.n)
         if trained == self.setting.n:
             return super().caveats()
         return [*super().caveats(), f"was trained at a horizon of {trained:,}, not at this one."]
