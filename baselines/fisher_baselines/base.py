@@ -34,6 +34,16 @@ def ce_tracker(s: FisherSetting) -> Tracker:
     return Tracker(types.utilities, types.weights, s.d, s.utility_function)
 
 
+def supply_left(s: FisherSetting, observation: Floats) -> Floats:
+    """Return `max(d_t, d/1000)`, a supply at which every good has a price."""
+    return np.maximum(s.average_supply(observation), s.d / 1000)
+
+
+def clearing_price(money: Floats, stock: Floats, cap: Floats) -> Floats:
+    """Return the price at which the money buys the stock, at most `cap`, as when none is left."""
+    return np.minimum(np.divide(money, stock, np.full(stock.shape, np.inf), where=stock > 0), cap)
+
+
 def safeguard(s: FisherSetting) -> Floats:
     """Return the floor `r·min(1, √(m/n))`, without which one buyer can take all of a good."""
     return np.maximum(s.r * np.minimum(1, np.sqrt(s.m / s.n)), s.low)

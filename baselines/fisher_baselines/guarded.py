@@ -28,9 +28,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from fisher_baselines._marginal import UNDERFLOW, Box, Demand, settle
-from fisher_baselines._summary import MOST_TYPES, budget_levels, sampled_budgets, summary
 from fisher_baselines.base import FisherPolicy, positive
+from fisher_baselines.guarded_equation import UNDERFLOW, Box, Demand, choices, settle
+from fisher_baselines.market_summary import MOST_TYPES, budget_levels, sampled_budgets, summary
 from fisher_baselines.reserve import Reserve, closed
 from fisher_gym.core.arrays import Floats, Ints
 from fisher_gym.core.problem import Info
@@ -70,7 +70,7 @@ class GuardedPricing(FisherPolicy):
         self.anchor = np.log(np.clip(prices, s.low, s.cap))
         self.appeal = _log_appeal(types.utilities, self.anchor, s.utility_function)
         if len(self.money) > MOST_TYPES:
-            scale = self._sensitivity(self._noise(s.n)) if s.rules.rho > 0 else 1.0
+            scale = choices(s.rules.rho, self.smoothing * self._noise(s.n)).scale
             logits, self.money, self.groups = summary(scale * self.appeal, self.money, self.groups)
             self.appeal = logits / scale
 
@@ -93,19 +93,9 @@ class GuardedPricing(FisherPolicy):
     def _noise(self, buyers_left: float) -> float:
         return math.sqrt(min(self.setting.m * self.lump / buyers_left, 1))
 
-    def _sensitivity(self, noise: float) -> float:
-        """Return `β` for `ρ > 0`. CES demand is a logit already, at the temperature `1/ρ − 1`."""
-        temperature = max(self.smoothing * noise, 1e-3)
-        return 1 / (temperature + 1 / self.setting.rules.rho - 1)
-
     def _demand(self, noise: float) -> Demand:
-        rho = self.setting.rules.rho
-        if rho > 0:
-            beta = self._sensitivity(noise)
-            logits, spread = beta * self.appeal, beta * (1 / rho - 1)
-        else:
-            beta = 1 / (1 - rho) - 1
-            logits, spread = self.appeal, 1.0
+        beta, scale, spread = choices(self.setting.rules.rho, self.smoothing * noise)
+        logits = scale * self.appeal
         appeal = np.exp(logits, np.zeros(logits.shape), where=logits > UNDERFLOW)
         laws, soft = (self.groups, self.odds, self.budgets), not self.setting.rules.hard
         return Demand(appeal, beta, self.anchor, self.money, *laws, spread, soft)

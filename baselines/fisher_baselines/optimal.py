@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from fisher_baselines._bellman import Block, decide, tabulate
 from fisher_baselines.base import FisherPolicy
+from fisher_baselines.bellman import Block, decide, tabulate
 from fisher_baselines.reserve import Reserve
 from fisher_gym.core.arrays import Floats, Ints
 from fisher_gym.core.limits import number
@@ -54,7 +54,8 @@ class OptimalPricing(FisherPolicy):
         ]
         # The recursion guards every good that some type wants, so only the others count as cheap.
         self._reserve = Reserve(s, np.where(types.utilities.any(axis=0), np.inf, 0))
-        self.expected_return = float(self._decide(np.append(s.c, 0.0)[None])[0][0])
+        value, _ = self._decide(np.append(s.c, 0.0)[None])
+        self.expected_return = value.item()
 
     def price(self, observation: Floats, info: Info) -> Floats:
         if (self.setting.stock(observation) > self.setting.c * (1 + 1e-6)).any():
@@ -62,7 +63,8 @@ class OptimalPricing(FisherPolicy):
                 f"optimal was solved for stocks up to the capacity {self.setting.c}, and this one "
                 "is larger. Make it for an env with the larger capacity."
             )
-        return self._reserve.applied(self._decide(observation)[1], observation)
+        _, prices = self._decide(observation)
+        return self._reserve.applied(prices, observation)
 
     def _decide(self, observation: Floats) -> tuple[Floats, Floats]:
         s = self.setting
@@ -70,9 +72,9 @@ class OptimalPricing(FisherPolicy):
         stock = s.stock(observation).clip(0, s.c)  # what is already oversold changes no choice
         value, prices = np.zeros(len(left)), np.tile(s.low, (len(left), 1))
         for goods, block, values in self._solved:
-            found = decide(block, values, left, np.ascontiguousarray(stock[:, goods]))
-            value += found[:, 0]
-            prices[:, goods] = found[:, 1 : 1 + len(goods)]
+            worth, pair = decide(block, values, left, np.ascontiguousarray(stock[:, goods]))
+            value += worth
+            prices[:, goods] = pair[:, : len(goods)]
         return value, prices
 
 
@@ -97,7 +99,8 @@ def _groups(s: FisherSetting, types: Types) -> list[Ints]:
     )
     if (linking.sum(axis=1) > 2).any():
         raise too_many
-    pairs = np.unique(np.nonzero(linking)[1].reshape(-1, 2), axis=0)
+    _, linked = np.nonzero(linking)
+    pairs = np.unique(linked.reshape(-1, 2), axis=0)
     if len(np.unique(pairs)) < pairs.size:
         raise too_many
     if len(pairs) and not s.utility_function.linear:
@@ -123,30 +126,30 @@ def _block(
     """Return a group's recursion, with the types that act alike merged and sorted by `θ`."""
     pair, buys = goods[[0, -1]], spent[:, goods].any(axis=1)
     u, q = types.utilities[:, pair][buys], types.probabilities[buys]
+    u_0, u_1 = u.T
     with np.errstate(divide="ignore"):
-        theta = np.log(u[:, 1] * (len(goods) - 1) / u[:, 0])
+        theta = np.log(u_1 / u_0) if len(goods) == 2 else np.full(len(u), -np.inf)
     acts = np.column_stack([theta, spent[:, goods][buys].max(axis=1)])
     acts, kind = np.unique(acts, axis=0, return_inverse=True)
+    theta, spends = acts.T.copy()
     chance = np.bincount(kind, q).astype(float)
     a = np.column_stack([np.bincount(kind, q * worth[buys, j]) / chance for j in pair])
     margin = s.rules.tie_tolerance * 1.001 + 1e-9  # so that no choice is left to the tie rule
-    edges = np.column_stack(
-        [np.r_[-np.inf, acts[:, 0] + margin], np.r_[acts[:, 0] - margin, np.inf]]
-    )
-    scale = np.minimum(acts[:, 1].min() / s.cap, s.c)[pair]  # the least sale at the price λ
+    gaps = np.r_[-np.inf, theta + margin], np.r_[theta - margin, np.inf]
+    scale = np.minimum(spends.min() / s.cap, s.c)[pair]  # the least sale at the price λ
     bounds = -np.log(s.high[pair]), -np.log(s.low[pair])
     spacing = _SPACING[len(goods)] / resolution
-    return Block(chance, acts[:, 1].copy(), a, edges, scale, s.lam[pair], *bounds, spacing)
+    return Block(chance, spends, a, *gaps, scale, s.lam[pair], *bounds, spacing)
 
 
 def _shape(s: FisherSetting, goods: Ints, block: Block) -> tuple[int, int]:
-    nodes = np.log1p(s.c[goods[[0, -1]]] / block.scale) // block.spacing + 4
-    return int(nodes[0]), int(nodes[1]) if len(goods) == 2 else 1
+    rows, columns = np.log1p(s.c[goods[[0, -1]]] / block.scale) // block.spacing + 4
+    return int(rows), int(columns) if len(goods) == 2 else 1
 
 
 def _check_size(s: FisherSetting, blocks: list[Block], shapes: list[tuple[int, int]]) -> None:
     states = [s.n * math.prod(shape) for shape in shapes]
-    sums = [len(b.q) * int((b.edges[:, 0] < b.edges[:, 1]).sum()) for b in blocks]
+    sums = [len(b.q) * int((b.least_gap < b.most_gap).sum()) for b in blocks]
     work = sum(a * b for a, b in zip(states, sums, strict=True))
     if sum(states) > _MOST_STATES or work > _MOST_WORK:
         raise _refusal(

@@ -2,9 +2,7 @@
 
 from typing import Any, ClassVar
 
-import numpy as np
-
-from fisher_baselines.base import FisherPolicy
+from fisher_baselines.base import FisherPolicy, clearing_price
 from fisher_gym.core.arrays import Floats
 from fisher_gym.core.limits import number
 from fisher_gym.core.problem import Info
@@ -26,7 +24,5 @@ class PacingPricing(FisherPolicy):
 
     def price(self, observation: Floats, info: Info) -> Floats:
         s = self.setting
-        remaining = s.stock(observation)
         spending = s.r * s.d * (s.buyers_left(observation) + self.k)
-        p = np.divide(spending, remaining, np.full(remaining.shape, np.inf), where=remaining > 0)
-        return np.minimum(p, s.cap)
+        return clearing_price(spending, s.stock(observation), s.cap)

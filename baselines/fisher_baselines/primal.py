@@ -4,7 +4,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from fisher_baselines.base import FisherPolicy, positive, safeguard
+from fisher_baselines.base import FisherPolicy, positive, safeguard, supply_left
 from fisher_baselines.reserve import closed
 from fisher_gym.core.arrays import Floats
 from fisher_gym.core.limits import flag
@@ -45,7 +45,7 @@ class PrimalPricing(FisherPolicy):
             return np.tile(s.r, (len(observation), 1))
         self.buyers.add(info["budget"], info["utilities"])
         self.t += 1
-        d = np.maximum(s.average_supply(observation), s.d / 1000) if self.remaining else s.d
+        d = supply_left(s, observation) if self.remaining else s.d
         prices = np.clip(self.markup * self.buyers.prices(self.t * d), self.low, self.high)
         return closed(s, prices, observation) if self.remaining else prices
 

@@ -6,6 +6,7 @@ it over, then its price stays near 0 however much of it the true buyers take.
 
 import numpy as np
 
+from fisher_baselines.base import clearing_price
 from fisher_gym.core.arrays import Floats
 from fisher_gym.fisher.setting import FisherSetting
 
@@ -34,10 +35,9 @@ class Reserve:
     def applied(self, prices: Floats, observation: Floats) -> Floats:
         """Return the prices, raised in place to the reserve, which is at most `λ`."""
         if len(self.cheap):
-            s, stock = self.setting, observation[:, self.cheap]
+            s, stock = self.setting, self.setting.stock(observation)[:, self.cheap]
             money = self.w * (1 + s.buyers_left(observation) / s.n)
-            least = np.divide(money, stock, np.full(stock.shape, np.inf), where=stock > 0)
-            least = np.minimum(least, s.cap[self.cheap])
+            least = clearing_price(money, stock, s.cap[self.cheap])
             prices[:, self.cheap] = np.maximum(prices[:, self.cheap], least)
         return prices
 

@@ -4,7 +4,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from fisher_baselines.base import FisherPolicy, ce_tracker, positive
+from fisher_baselines.base import FisherPolicy, ce_tracker, positive, supply_left
 from fisher_baselines.reserve import Reserve, closed
 from fisher_gym.core.arrays import Floats
 from fisher_gym.core.problem import Info
@@ -34,7 +34,7 @@ class ResolvePricing(FisherPolicy):
 
     def price(self, observation: Floats, info: Info) -> Floats:
         s = self.setting
-        d_t = np.maximum(s.average_supply(observation), s.d / 1000)
+        d_t = supply_left(s, observation)
         prices = np.clip(self.markup * self.ce.prices(d_t), s.low, s.cap)
         return closed(s, self.reserve.applied(prices, observation), observation)
 

@@ -6,8 +6,8 @@ import pytest
 
 from fisher_agents.es.stock import StockForm
 from fisher_baselines import GuardedPricing, guarded
-from fisher_baselines._summary import MOST_TYPES, budget_levels
 from fisher_baselines.coupon import FixedPrice
+from fisher_baselines.market_summary import MOST_TYPES, budget_levels
 from fisher_gym import Market
 from fisher_gym.core.registry import make_problem
 from fisher_gym.fisher.arrivals import Types

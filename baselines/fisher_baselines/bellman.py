@@ -29,7 +29,8 @@ class Block(NamedTuple):
         q: Each type's probability.
         s: What it spends here.
         a: Its log utility at unit prices, if it takes the one good or the other.
-        edges: The least and the most `y_0 − y_1` at which just the first `i` types take good 0.
+        least_gap: By cut, the least `y_0 − y_1` at which just the types before it take good 0.
+        most_gap: The most.
         scale: The stock below which the grid is even rather than geometric, by good.
         lam: `λ`.
         least: The least `y`.
@@ -40,7 +41,8 @@ class Block(NamedTuple):
     q: Floats
     s: Floats
     a: Floats
-    edges: Floats
+    least_gap: Floats
+    most_gap: Floats
     scale: Floats
     lam: Floats
     least: Floats
@@ -93,7 +95,8 @@ def _climb(
 ) -> Pair:
     """Return the most of `_total` and its `y`, by golden section. It errs towards higher prices."""
     low, high = ends
-    if types[0] == types[2]:
+    start, _, stop = types
+    if start == stop:
         return 0.0, low
     y = low + _GOLDEN * (high - low)
     best = _total(b, lines, c, types, y, gap)
@@ -109,23 +112,23 @@ def _climb(
 @kernel
 def _best(b: Block, lines: Lines, c: Pair, tol: float) -> tuple[float, float, float]:
     """Return the most that the sum over the types can be, with its `y_0` and `y_1`."""
-    best, size = (-np.inf, 0.0, 0.0), len(b.q)
+    best, best_y_0, best_y_1, size = -np.inf, 0.0, 0.0, len(b.q)
     for cut in range(size + 1):
-        if not b.edges[cut, 0] < b.edges[cut, 1]:
+        if not b.least_gap[cut] < b.most_gap[cut]:
             continue
         value, y_0 = _climb(b, lines, c, (0, cut, cut), 0.0, (b.least[0], b.most[0]), tol)
         more, y_1 = _climb(b, lines, c, (cut, cut, size), 0.0, (b.least[1], b.most[1]), tol)
         value += more
-        gap = min(max(y_0 - y_1, b.edges[cut, 0]), b.edges[cut, 1])
-        if value > best[0] and gap != y_0 - y_1:
+        gap = min(max(y_0 - y_1, b.least_gap[cut]), b.most_gap[cut])
+        if value > best and gap != y_0 - y_1:
             ends = max(b.least[0], b.least[1] + gap), min(b.most[0], b.most[1] + gap)
             if ends[0] > ends[1]:
                 continue
             value, y_0 = _climb(b, lines, c, (0, cut, size), gap, ends, tol)
             y_1 = y_0 - gap
-        if value > best[0]:
-            best = value, y_0, y_1
-    return best
+        if value > best:
+            best, best_y_0, best_y_1 = value, y_0, y_1
+    return best, best_y_0, best_y_1
 
 
 @kernel
@@ -137,7 +140,7 @@ def tabulate(b: Block, n: int, rows: int, columns: int, tol: float) -> Floats:
         for i in range(rows):
             for k in range(columns):
                 c = b.scale[0] * math.expm1(i * b.spacing), b.scale[1] * math.expm1(k * b.spacing)
-                served = _best(b, (across[k], values[left, i]), c, tol)[0]
+                served, _, _ = _best(b, (across[k], values[left, i]), c, tol)
                 values[left + 1, i, k] = served + absent * values[left, i, k]
     return values
 
@@ -155,13 +158,13 @@ def _lines(b: Block, table: Floats, c: Pair) -> Lines:
 
 
 @kernel
-def decide(b: Block, values: Floats, left: Ints, stock: Floats) -> Floats:
-    """Return a row of `V`, `p_0` and `p_1` for each state, whose stock is not negative."""
-    out = np.empty((len(left), 3))
+def decide(b: Block, values: Floats, left: Ints, stock: Floats) -> tuple[Floats, Floats]:
+    """Return `V` and both goods' prices at each state, whose stock is not negative."""
+    value, prices = np.empty(len(left)), np.empty((len(left), 2))
     for e in range(len(left)):
         c = stock[e, 0], stock[e, -1]
         lines = _lines(b, values[left[e] - 1], c)
         served, y_0, y_1 = _best(b, lines, c, 1e-7)
-        out[e, 0] = served + (1 - b.q.sum()) * _read(b, 0, lines[0], c[0])
-        out[e, 1], out[e, 2] = math.exp(-y_0), math.exp(-y_1)
-    return out
+        value[e] = served + (1 - b.q.sum()) * _read(b, 0, lines[0], c[0])
+        prices[e, 0], prices[e, 1] = math.exp(-y_0), math.exp(-y_1)
+    return value, prices

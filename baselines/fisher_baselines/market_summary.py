@@ -6,6 +6,7 @@ import numpy as np
 
 from fisher_gym.core.arrays import Floats, Ints
 from fisher_gym.fisher.arrivals.base import Arrivals, large_sample
+from fisher_gym.fisher.columns import BUDGET
 
 MOST_TYPES = 4096
 _HALVINGS = 8
@@ -15,7 +16,7 @@ _NEGLIGIBLE = 1e-12  # of all spending
 
 def budget_levels(w: Floats, money: Floats) -> tuple[Ints, Floats, Floats]:
     """Cut sorted budgets into runs, and return where each starts, its mean budget and its money."""
-    starts = np.unique(w, return_index=True)[1]
+    _, starts = np.unique(w, return_index=True)
     if len(starts) > _HALVINGS:
         # Each run has half of the money that is left, since the largest budgets set the guard.
         # The margin keeps rounding from moving a cut that falls exactly between two budgets.
@@ -34,7 +35,7 @@ def sampled_budgets(law: Arrivals) -> tuple[Floats, Floats]:
     # A budget that holds much of the money comes about once in `max_budget/mean_budget` buyers.
     wanted = min(math.ceil(256 * law.max_budget / law.mean_budget), large_sample(law.m))
     size = max(wanted, MOST_TYPES)
-    w = np.sort(law.buyers(np.zeros(1, np.uint64), 0, size, size)[:, 0, 0])
+    w = np.sort(law.buyers(np.zeros(1, np.uint64), 0, size, size)[..., BUDGET].ravel())
     missing = size * law.mean_budget - w.sum()
     if missing > 4 * w.std() * math.sqrt(size) + 1e-3 * w.sum():
         # The mean is known, so this money is held by budgets too rare for the sample.
@@ -98,7 +99,8 @@ def _cells(stratum: Ints, money: Floats) -> tuple[Ints, Ints]:
     pieces = np.ceil(MOST_TYPES * np.sqrt(totals) / np.sqrt(totals).sum())
     extent = money / totals[stratum] * pieces[stratum]
     position = np.cumsum(extent) - extent / 2
-    cells = np.union1d(starts, np.unique(position.astype(np.int64), return_index=True)[1])
+    _, cuts = np.unique(position.astype(np.int64), return_index=True)
+    cells = np.union1d(starts, cuts)
     centres = np.add.reduceat(position * extent, cells) / np.add.reduceat(extent, cells)
     lasts = np.append(cells[1:], len(money)) - 1
     return cells, np.searchsorted(position + extent / 2, centres).clip(cells, lasts)

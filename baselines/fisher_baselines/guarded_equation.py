@@ -1,7 +1,7 @@
 """Solves the equation of `guarded`, `p_j·c_j = max(S_j(p) + e_j·G_j, B_j)`, for a batch."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -45,6 +45,23 @@ class Box(NamedTuple):
     most: Floats
     log_least: Floats
     log_most: Floats
+
+
+class Choices(NamedTuple):
+    """The `beta` and `spread` of `Demand`, and the factor from `Utility.appeal` to log spending."""
+
+    beta: Any
+    scale: Any
+    spread: Any
+
+
+def choices(rho: float, temperature: Any) -> Choices:
+    """Return how buyers choose at a temperature, or at each of an array of them."""
+    if rho <= 0:
+        return Choices(1 / (1 - rho) - 1, 1.0, 1.0)
+    # CES demand is a logit already, at the temperature `1/ρ − 1`.
+    beta = 1 / (np.maximum(temperature, 1e-3) + 1 / rho - 1)
+    return Choices(beta, beta, beta * (1 / rho - 1))
 
 
 @kernel
