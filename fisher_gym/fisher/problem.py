@@ -20,12 +20,14 @@ from fisher_gym.fisher.equilibrium import equilibrium_prices
 from fisher_gym.fisher.hindsight import hindsight_optimum
 from fisher_gym.fisher.market import Market, load_markets
 from fisher_gym.fisher.plans import Plan, Plans
+from fisher_gym.fisher.rare_goods import good_jumps
 from fisher_gym.fisher.scaling import FisherScaling
 from fisher_gym.fisher.setting import FisherSetting
 from fisher_gym.fisher.simulator import FisherSimulator
 from fisher_gym.fisher.utility import TIES, Rules
 
 DEFAULT_PENALTY = 2.0
+_TYPES = 4096  # that stand for continuous buyers
 
 
 class FisherProblem(Problem):
@@ -140,7 +142,7 @@ class FisherProblem(Problem):
         r = mean_budget / (m * d)
         rate = max(mean_budget, self.arrivals.max_budget / n) / d
         lam, cap = self.penalty * rate, max(self.penalty, DEFAULT_PENALTY) * rate
-        types = self.arrivals.types(4096)
+        types = self.arrivals.types(_TYPES)
         self.expected_prices = equilibrium_prices(
             types.utilities, types.weights, d, self.market.utility_function
         )
@@ -203,7 +205,9 @@ class FisherProblem(Problem):
     def jumps(self) -> Jumps | None:
         if isinstance(self.arrivals, Replay):
             return None
-        return demand_jumps(*self.arrivals.budget_law(), self.n)
+        law = self.arrivals
+        goods = good_jumps(self.constants, law.types(_TYPES), self.expected_prices, law.max_budget)
+        return max(demand_jumps(*law.budget_law(), self.n), *goods, key=Jumps.episodes_needed)
 
     def one_overuse(self) -> float:
         s = self.constants  # the largest budget, spent at the lowest reference price

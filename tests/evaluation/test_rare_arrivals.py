@@ -28,9 +28,21 @@ def continuous(budgets):
     return Market.from_distributions(utilities=utilities, budgets=budgets, max_budget=1e4)
 
 
-@pytest.mark.parametrize(
-    "market", [whales(5000, 0.02), whales(60, 0.004), whales(8, 0.004)], ids=["huge", "mid", "mild"]
-)
+def niche(chance, budget=1, **fields):
+    odds = [1 - chance, chance]
+    return Market(utilities=np.eye(2), budgets=[1, budget], probabilities=odds, **fields)
+
+
+RARE = {
+    "huge budget": whales(5000, 0.02),
+    "middling budget": whales(60, 0.004),
+    "mild budget": whales(8, 0.004),
+    "taste": niche(0.001),
+    "taste with more money": niche(0.003, budget=4),
+}
+
+
+@pytest.mark.parametrize("market", RARE.values(), ids=RARE)
 def test_the_fewest_episodes_that_give_an_interval_cover_the_mean(market):
     result = compare(["static", "pacing"], market=market, n_buyers=20, episodes=30_000)
     needed, rng = episodes_needed(result.problem), np.random.default_rng(0)
@@ -83,6 +95,12 @@ def hidden_whale(rng, size):
 @pytest.mark.parametrize(
     "keywords",
     [
+        {"market": niche(5e-6)},
+        {"market": niche(5e-6, supply=[1, 1e-5])},
+        {"market": niche(5e-6, utility="cobb-douglas")},
+        {"market": niche(5e-6, utility="leontief")},
+        {"market": niche(5e-6, utility="ces", rho=0.5)},
+        {"market": {"utilities": [[1, 0.5], [0.5, 1]], "supply": [1, 1e-6]}},
         {"market": continuous(stats.pareto(1.5))},
         {"market": continuous(stats.lognorm(2))},
         {"market": Market.from_sampler(hidden_whale, mean_budget=1.1, max_budget=1e6)},
@@ -115,3 +133,10 @@ def test_presets_and_ordinary_tables_keep_their_intervals():
     for budgets in (rng.uniform(1, 100, 2000), rng.exponential(1, 2000), rng.lognormal(0, 1, 2000)):
         market = Market(utilities=np.ones((2000, 1)), budgets=budgets)
         assert episodes_needed(make_problem(market=market)) <= 1000
+
+
+def test_a_good_that_nobody_wants_or_that_all_buy_a_little_of_is_not_rare():
+    unwanted = Market(utilities=[[1, 0, 0], [0, 1, 0]], budgets=[1, 2])
+    pinch = Market(utilities=[[1, 1e-6], [1, 2e-6]], budgets=[1, 2], utility="cobb-douglas")
+    for market in (unwanted, pinch):
+        assert episodes_needed(make_problem(market=market)) == 0
