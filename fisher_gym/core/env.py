@@ -11,6 +11,7 @@ import numpy as np
 from fisher_gym.core.arrays import Floats
 from fisher_gym.core.columns import REWARD
 from fisher_gym.core.errors import unknown
+from fisher_gym.core.origin import Origin
 from fisher_gym.core.private import private_copy
 from fisher_gym.core.problem import Problem
 from fisher_gym.core.registry import FISHER, make_problem
@@ -62,6 +63,11 @@ class ProblemEnv(gym.Env[Any, Any]):
     def market(self) -> Any:
         """The market that this env runs."""
         return self.problem.market
+
+    @property
+    def origin(self) -> Origin:
+        """What tells whether a model that is trained here is later scored on another market."""
+        return Origin.of(self.problem)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None

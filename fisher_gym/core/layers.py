@@ -23,6 +23,8 @@ _WATCHING = {
 }
 _SCALING = {"Scaled", "ScaledEnv", "ScaledVector"}
 _PLAIN = {"ProblemEnv", "PrivateEnv"}
+_LIBRARIES = {"fisher_agents", "fisher_gym", "gymnasium", "stable_baselines3"}
+_PLAYING = {"reset", "step", "step_async", "step_by", "step_wait"}
 DIFFERING = "The sub-environments differ in their market or keywords. Give one env at a time."
 
 
@@ -42,7 +44,10 @@ def attributes(env: Any, name: str) -> list[Any]:
 
 
 def acting_wrappers(env: Any) -> list[str]:
-    """Return the names of the wrappers that may change an episode, other than our own scaling."""
+    """Return the names of the wrappers that may change an episode, other than our own scaling.
+
+    A subclass of our env that plays in its own way counts as a wrapper.
+    """
     names = _names(env)
     if names.count("TimeLimit") == 1:
         horizon = attributes(env, "problem")[0].n
@@ -61,14 +66,28 @@ def switches(env: Any) -> dict[str, bool]:
     return first
 
 
+def can_ask_each(env: Any) -> bool:
+    """Return whether this innermost layer is a vector of sub-environments that still answer."""
+    workers_gone = hasattr(env, "processes") and env.closed
+    return hasattr(env, "get_attr") and not hasattr(env, "problem") and not workers_gone
+
+
 def _names(env: Any) -> list[str]:
     """Return the class names of an env's wrappers, then of all its sub-environments' layers."""
     *outer, inner = layers(env)
     names = [type(layer).__name__ for layer in outer]
-    ask_each = getattr(inner, "call", None) or getattr(inner, "env_method", None)
-    workers_gone = hasattr(inner, "processes") and inner.closed
-    if ask_each and not hasattr(inner, "problem") and not workers_gone:
+    if hasattr(inner, "problem"):
+        names += _overriding(inner)
+    elif can_ask_each(inner):
+        ask_each = getattr(inner, "call", None) or inner.env_method
         # Each reads like <Monitor<ProblemEnv<FisherMarket-v0>>> or <Monitor<ProblemEnv instance>>.
         for text in dict.fromkeys(ask_each("__str__")):
             names += re.findall(r"<(\w+)(?=<| instance)", text)
     return names
+
+
+def _overriding(env: Any) -> list[str]:
+    """Return the names of the user's classes, or patched methods, that replace how an env plays."""
+    own = [cls for cls in type(env).__mro__ if cls.__module__.partition(".")[0] not in _LIBRARIES]
+    subclasses = [cls.__name__ for cls in own if _PLAYING & vars(cls).keys()]
+    return subclasses + [f"a patched {method}" for method in sorted(_PLAYING & vars(env).keys())]

@@ -55,7 +55,7 @@ def make_problem(env: Any = FISHER, /, **keywords: Any) -> Problem:
     problem = problem_under(env)
     if wrappers := acting_wrappers(env):
         raise ValueError(
-            f"The env is wrapped in {', '.join(wrappers)}, which would not be applied: training "
+            f"The env is changed by {', '.join(wrappers)}, which would not be applied: training "
             "and scores use the env itself. Give its id and keywords. To score a model under its "
             "own wrappers, pass fisher_gym.Wrapped(model, wrap, vec_wrap) as the policy."
         )

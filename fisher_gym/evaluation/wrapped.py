@@ -1,6 +1,6 @@
 """Scores a Stable-Baselines3 model through the wrappers that it was trained under."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -10,11 +10,19 @@ import numpy as np
 
 from fisher_gym.core.arrays import Floats
 from fisher_gym.core.env import ProblemEnv
-from fisher_gym.core.layers import layers
+from fisher_gym.core.layers import layers, switches
 from fisher_gym.core.policy import Policy
 from fisher_gym.core.private import private_copy
 from fisher_gym.core.problem import Info, Problem
-from fisher_gym.evaluation.models import same_observations
+from fisher_gym.evaluation.model_traces import (
+    check_last_observations,
+    check_statistics,
+    check_wrappers,
+    running_statistics,
+    same_observations,
+    transfer_caveats,
+    wrappers_that_matter,
+)
 
 _ENV_FLOATS = 1 << 17  # roughly what a single env keeps
 
@@ -25,6 +33,7 @@ class Wrapped:
 
     Each episode gets wrappers of its own, so they may have a memory. Running statistics are
     frozen. The score is the plain env's true return, whatever the wrappers do to rewards.
+    `compare` refuses a model that shows a wrapper which is not given here.
 
     Args:
         model: The model.
@@ -32,11 +41,19 @@ class Wrapped:
             among them if it was trained on the scaled env.
         vec_wrap: Takes an SB3 vector of those envs, and returns it under the model's vector
             wrappers, as in `lambda envs: VecNormalize.load("statistics.pkl", envs)`.
+        rewards_only: The classes of the model's wrappers that change only rewards, and so need
+            not be applied.
     """
 
     model: Any
     wrap: Callable[[Any], Any] | None = None
     vec_wrap: Callable[[Any], Any] | None = None
+    rewards_only: Sequence[type] = ()
+
+    def __post_init__(self) -> None:
+        listed = self.rewards_only
+        if not (isinstance(listed, Sequence) and all(isinstance(cls, type) for cls in listed)):
+            raise ValueError(f"rewards_only takes a list of wrapper classes, not {listed!r}.")
 
     @property
     def __name__(self) -> str:
@@ -64,6 +81,13 @@ class WrappedPolicy(Policy):
                 f"has {envs.observation_space} and {envs.action_space}. Give Wrapped all the "
                 "model's wrappers, with fisher_gym.Scaled if it was trained on the scaled env."
             )
+        self._caveats: list[str] = []
+        if hasattr(given.model, "get_vec_normalize_env"):
+            _check_nothing_dropped(given, envs, problem)
+            self._caveats = transfer_caveats(given.model, problem)
+
+    def caveats(self) -> list[str]:
+        return self._caveats
 
     @property
     def floats_per_episode(self) -> int:
@@ -129,17 +153,32 @@ class _Episode(ProblemEnv):
         return observation, reward, ended, cut, info
 
 
+def _check_nothing_dropped(given: Wrapped, envs: Any, problem: Problem) -> None:
+    """Refuse a model that shows a wrapper, or statistics, that `envs` lacks."""
+    from stable_baselines3.common.vec_env import unwrap_vec_normalize
+
+    model, rewards_only = given.model, [cls.__name__ for cls in given.rewards_only]
+    applied = wrappers_that_matter(envs)
+    check_wrappers(model, applied, rewards_only)
+    if "VecNormalize" not in rewards_only:
+        check_statistics(model, unwrap_vec_normalize(envs))
+    *vector_wrappers, singles = layers(envs)
+    *single_wrappers, _ = layers(singles.envs[0])
+    acting = [w for w in vector_wrappers + single_wrappers if type(w).__name__ in applied]
+    if all(isinstance(wrapper, gym.ActionWrapper) for wrapper in acting):  # so it sees our own
+        check_last_observations(model, problem, switches(envs).get("scale_observation", False))
+
+
 def _bare(env: Any) -> Any:
     return env
 
 
 def _freeze_statistics(layer: Any) -> None:
     """Stop `VecNormalize` or `NormalizeObservation` from learning, and refuse one that is new."""
-    statistics = vars(layer).get("obs_rms")
-    if statistics is None or not getattr(layer, "norm_obs", True):
+    statistics = running_statistics(layer)
+    if not statistics:
         return
-    each = statistics.values() if isinstance(statistics, dict) else [statistics]
-    if any(running.count < 1 for running in each):
+    if any(running.count < 1 for running in statistics):
         raise ValueError(
             f"This {type(layer).__name__} is new, so it lacks the statistics that the model was "
             "trained with. Use VecNormalize.load(path, envs), or set its obs_rms to the model's."

@@ -17,7 +17,8 @@ from stable_baselines3.common.vec_env import (
 
 from fisher_agents import NativeVecEnv, train
 from fisher_baselines import PacingPricing
-from fisher_gym import Scaled, ScaledPolicy, Wrapped, compare, tune
+from fisher_gym import Market, Scaled, ScaledPolicy, Wrapped, compare, tune
+from fisher_gym.core.env import ProblemEnv
 
 PLAIN, SCALED, N = "fisher_gym:FisherMarket-v0", "fisher_gym:FisherMarketScaled-v0", 8
 TINY = {"n_steps": 8, "batch_size": 8, "n_epochs": 1, "policy_kwargs": {"ortho_init": False}}
@@ -75,6 +76,8 @@ def test_a_model_is_scored_under_its_wrappers_or_refused(name):
     model = PPO("MlpPolicy", WRAPS[name](make()), seed=0, **TINY)
     with pytest.raises(ValueError, match=r"fisher_gym\.Wrapped"):
         returns(model)
+    with pytest.raises(ValueError, match=r"which wrappers|all the model's wrappers"):
+        returns(Wrapped(model, Scaled))
     assert returns(Wrapped(model, WRAPS[name])) == own_returns(model, WRAPS[name])
 
 
@@ -118,6 +121,55 @@ def test_lost_and_new_statistics_are_refused(tmp_path):
         returns(SAC.load(tmp_path / "model.zip", env=envs()))
 
 
+@pytest.mark.parametrize(("algorithm", "options"), [(PPO, TINY), (SAC, {"buffer_size": 50})])
+def test_wrapped_drops_no_statistics_of_a_live_or_loaded_model(algorithm, options, tmp_path):
+    def restored(name):
+        return lambda envs: VecNormalize.load(tmp_path / name, envs)
+
+    envs = VecNormalize(make_vec_env(SCALED, env_kwargs={"n_buyers": N}))
+    live = algorithm("MlpPolicy", envs, seed=0, **options).learn(8)
+    envs.save(tmp_path / "early")
+    live.learn(12, reset_num_timesteps=False).save(tmp_path / "model.zip")
+    envs.save(tmp_path / "last")
+    for model in (live, algorithm.load(tmp_path / "model.zip")):
+        for vec_wrap in (None, restored("early")):
+            with pytest.raises(ValueError, match="VecNormalize"):
+                returns(Wrapped(model, Scaled, vec_wrap))
+        expected = own_returns(model, Scaled, restored("last"))
+        assert returns(Wrapped(model, Scaled, restored("last"))) == expected
+
+
+class Doubled(gym.RewardWrapper):
+    def reward(self, reward):
+        return 2 * reward
+
+
+def test_wrappers_that_change_only_rewards_can_be_named():
+    envs = VecNormalize(DummyVecEnv([lambda: Doubled(make(SCALED))]), norm_obs=False)
+    model = PPO("MlpPolicy", envs, seed=0, **TINY).learn(8)
+    with pytest.raises(ValueError, match=r"wrapped in Doubled,.*rewards_only"):
+        returns(Wrapped(model, Scaled))
+    assert returns(Wrapped(model, Scaled, rewards_only=[Doubled])) == own_returns(model, Scaled)
+
+
+def transfer_notes(policy, **keywords):
+    notes = compare([policy], episodes=2, **keywords).caveats()
+    return " ".join(note for note in notes if "measures transfer" in note)
+
+
+@pytest.mark.parametrize(
+    "env", [lambda: make(SCALED), lambda: NativeVecEnv("FisherMarketScaled-v0")]
+)
+def test_a_model_away_from_its_own_market_is_marked_as_a_transfer(env):
+    model = PPO("MlpPolicy", env(), **TINY)
+    supply = Market.load("default").supply
+    for policy in (model, Wrapped(model, Scaled)):
+        assert not transfer_notes(policy, n_buyers=4)
+        assert not transfer_notes(policy, n_buyers=4, capacity=4 * supply)
+        assert "another capacity" in transfer_notes(policy, n_buyers=4, capacity=supply)
+        assert "another market" in transfer_notes(policy, n_buyers=4, market="uniform")
+
+
 def test_a_loaded_model_is_refused_for_its_bounds_but_not_for_its_horizon():
     plain, rescaled = (
         PPO("MlpPolicy", wrap(make()), **TINY).policy for wrap in (Monitor, WRAPS["other bounds"])
@@ -132,7 +184,19 @@ def test_wrappers_in_worker_processes_are_seen():
     workers = SubprocVecEnv([lambda: negated(make())], start_method="fork")
     with pytest.raises(ValueError, match="wrapped in TransformObservation"):
         returns(PPO("MlpPolicy", workers, **TINY))
+    model = Wrapped(PPO("MlpPolicy", workers, **TINY), negated)
+    assert "another market" in transfer_notes(model, n_buyers=N, market="uniform")
     workers.close()
+    assert len(returns(model)) == 3
+
+
+class Halved(ProblemEnv):
+    def step(self, action):
+        return super().step(action / 2)
+
+
+class Named(ProblemEnv):
+    title = "mine"
 
 
 ACTING = {
@@ -142,6 +206,7 @@ ACTING = {
     "ClipAction": lambda: gym.make_vec(PLAIN, 2, "sync", wrappers=[wrappers.ClipAction]),
     "NormalizeReward": lambda: wrappers.vector.NormalizeReward(gym.make_vec(PLAIN, 2)),
     "VecNormalize": lambda: VecNormalize(NativeVecEnv()),
+    "Halved": lambda: Scaled(Halved()),
     "differ": lambda: DummyVecEnv([make, lambda: make(penalty=9)]),
 }
 
@@ -161,6 +226,7 @@ def test_wrappers_that_change_no_score_are_accepted():
         wrappers.vector.RecordEpisodeStatistics(gym.make_vec(SCALED, 2, "sync", n_buyers=N)),
         VecMonitor(NativeVecEnv("FisherMarketScaled-v0", 2, n_buyers=N)),
         make_vec_env(PLAIN, 2, env_kwargs={"n_buyers": N}),
+        Named(n_buyers=N),
     ):
         assert returns("pacing", env=env) == expected
     assert returns(PacingPricing(ACTING["TransformReward"]())) == expected
