@@ -40,7 +40,8 @@ class ModelPolicy(Policy):
         self._caveats: list[str] = []
         if hasattr(model, "get_vec_normalize_env"):
             self._normaliser = model.get_vec_normalize_env()
-            check_wrappers(model, applied=Counter(["VecNormalize"]))
+            normalises = self._normaliser is not None and self._normaliser.norm_obs
+            check_wrappers(model, applied=Counter(["VecNormalize"] if normalises else []))
             check_statistics(model, self._normaliser)
             if self._normaliser is None:
                 check_last_observations(model, problem, self._features)
