@@ -5,8 +5,8 @@ from .core.scaling import Scaling as Scaling
 from .core.simulator import Simulator as Simulator
 from .core.wrappers import Scaled as Scaled
 from .core.wrappers import ScaledVector as ScaledVector
-from .evaluation.adapters import ScaledPolicy as ScaledPolicy
 from .evaluation.comparison import compare as compare
+from .evaluation.functions import ScaledPolicy as ScaledPolicy
 from .evaluation.growth import Growth as Growth
 from .evaluation.growth import scale as scale
 from .evaluation.result import Comparison as Comparison

@@ -8,7 +8,7 @@ from fisher_gym.core.limits import MAX_EPISODES, count
 from fisher_gym.core.problem import Problem
 from fisher_gym.core.registry import FISHER, make_problem
 from fisher_gym.core.streams import seed_word, split_number
-from fisher_gym.evaluation.adapters import FunctionPolicy
+from fisher_gym.evaluation.functions import FunctionPolicy
 from fisher_gym.evaluation.policies import Contestant, contestants, labelled
 from fisher_gym.evaluation.result import Comparison
 from fisher_gym.evaluation.rollout import Episodes

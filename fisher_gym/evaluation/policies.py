@@ -14,7 +14,7 @@ from fisher_gym.core.errors import check_keywords, unknown
 from fisher_gym.core.policy import Policy
 from fisher_gym.core.problem import Problem
 from fisher_gym.core.registry import FISHER
-from fisher_gym.evaluation.adapters import FunctionPolicy, ScaledPolicy
+from fisher_gym.evaluation.functions import FunctionPolicy, ScaledPolicy
 from fisher_gym.evaluation.models import ModelPolicy
 from fisher_gym.evaluation.search import Tuning, search
 from fisher_gym.evaluation.wrapped import Wrapped, WrappedPolicy
