@@ -31,6 +31,7 @@ nav:
       - compare.md
       - tuning.md
       - scale-and-suite.md
+      - families.md
       - reports.md
       - rendering.md
       - training.md

@@ -173,8 +173,15 @@ def _keywords(cls: type[Problem]) -> set[str]:
 
 def make_viewer(problem: Problem, render_mode: str | None) -> Viewer | None:
     """Return what records and draws episodes in this mode."""
-    if render_mode is None:
+    if checked_render_mode(render_mode) is None:
         return None
-    if render_mode not in METADATA["render_modes"]:
+    if len(problem.observation_space.shape) > 1:
+        raise ValueError(f"Only a single env of {problem.env_id} renders. Use gym.make.")
+    return Viewer(problem, str(render_mode))
+
+
+def checked_render_mode(render_mode: str | None) -> str | None:
+    """Return the mode, if it is `None` or one of ours."""
+    if render_mode is not None and render_mode not in METADATA["render_modes"]:
         raise ValueError(unknown("render_mode", render_mode, METADATA["render_modes"]))
-    return Viewer(problem, render_mode)
+    return render_mode

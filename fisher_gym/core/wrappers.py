@@ -18,7 +18,9 @@ class Transforms:
         self, simulator: Simulator, scale_action: bool, scale_observation: bool, shape_reward: bool
     ) -> None:
         problem = simulator.problem
-        self.simulator, self.scaling = simulator, problem.scaling()
+        self.simulator = simulator
+        if scale_action or scale_observation or shape_reward:
+            self.scaling = problem.scaling()
         self.scale_action, self.scale_observation = scale_action, scale_observation
         self.shape_reward, self._plain = shape_reward, problem.action_shape
         self.action_space = (self.scaling if scale_action else problem).action_space

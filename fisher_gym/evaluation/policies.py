@@ -103,7 +103,7 @@ def make_policy(given: Any, problem: Problem) -> Policy:
             known = unknown("policy", str(given), named_policies(problem.env_id))
             raise ValueError(f"{known} Or give the folder of a saved agent.")
         given = entry_points(group="fisher_gym.loaders")["agent"].load()(given, problem)
-    if isinstance(given, Policy):
+    if hasattr(given, "for_problem") and not isinstance(given, type):
         return given.for_problem(problem)
     maker = given.func if isinstance(given, functools.partial) else given
     if isinstance(maker, type) and issubclass(maker, Policy):

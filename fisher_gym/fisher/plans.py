@@ -1,11 +1,11 @@
 """What each row of a batch plays, and those constants as the one array that kernels read."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from fisher_gym.core.arrays import Floats
+from fisher_gym.core.arrays import Floats, Ints
 from fisher_gym.fisher import columns as at
 from fisher_gym.fisher.arrivals import Arrivals
 from fisher_gym.fisher.setting import FisherSetting
@@ -15,7 +15,10 @@ ONE_GOOD = 0  # the step of the paper's market; each utility's own step has a la
 
 
 class Plan(NamedTuple):
-    """One market and horizon: its public constants, its buyers and the prices of `CE(d)`."""
+    """A market and horizon: its public constants, its buyers and the prices of `CE(d)`.
+
+    Markets of one shape can share a plan, whose arrays then have a row for each.
+    """
 
     setting: FisherSetting
     arrivals: Arrivals
@@ -23,28 +26,54 @@ class Plan(NamedTuple):
 
 
 class Plans:
-    """One plan for all the rows of a batch, or a plan for each.
+    """One plan for all the rows of a batch, or a plan for each, which can change between episodes.
 
-    A market with fewer goods than the batch has is padded with goods that nobody wants.
+    A market with fewer than `m` goods is padded with goods that nobody wants.
 
     Attributes:
-        m: The most goods.
+        each: Each row's plan.
+        groups: A number that rows share if they were given their plan together.
+        places: Each row's place among those.
         constants: What `packed` returns, with each plan's step and its static prices.
         steps: The number of the step of each utility whose buyers take bundles.
         any_one_good: Whether some plan is the paper's market.
     """
 
-    def __init__(self, plans: Sequence[Plan]) -> None:
-        self.each, self.m = plans, max(plan.setting.m for plan in plans)
-        self.constants = packed([plan.setting for plan in plans])
+    def __init__(self, size: int, m: int) -> None:
+        self.m, self.constants = m, _blank(size, m)
+        self.each: list[Any] = [None] * size
+        self.groups, self.places = np.zeros(size, np.int64), np.zeros(size, np.int64)
         self.steps: dict[Utility, int] = {}
-        for own, (s, _, prices) in zip(self.constants, plans, strict=True):
-            static = np.maximum(prices, s.low)
-            own[at.STATIC, : s.m] = static * (s.mean_budget / (static @ s.d))
-            if not s.utility_function.linear or s.rules.hard or s.rules.whole:
-                step = self.steps.setdefault(s.utility_function, len(self.steps) + 1)
-                own[at.NUMBERS, at.STEP] = step
-        self.any_one_good = bool((self.constants[:, at.NUMBERS, at.STEP] == ONE_GOOD).any())
+        self.any_one_good = True
+
+    @classmethod
+    def of(cls, *plans: Plan) -> "Plans":
+        """Return these plans: one for all the rows, or one for each."""
+        made = cls(len(plans), max(plan.setting.m for plan in plans))
+        made.assign([(np.array([row]), plan) for row, plan in enumerate(plans)])
+        return made
+
+    def assign(self, planned: Sequence[tuple[Ints, Plan]]) -> None:
+        """Give some rows new plans."""
+        for group, (rows, plan) in enumerate(planned, self.groups.max() + 1):
+            s, static = plan.setting, np.maximum(plan.expected_prices, plan.setting.low)
+            own = _pack(s, len(rows), self.m)
+            worth = (static * s.d).sum(axis=-1, keepdims=True)
+            own[:, at.STATIC, : s.m] = static * (s.mean_budget / worth)
+            own[:, at.NUMBERS, at.STEP] = self._step(s)
+            self.constants[rows] = own
+            self.groups[rows], self.places[rows] = group, np.arange(len(rows))
+            for row in rows.tolist():
+                self.each[row] = plan
+        used = set(np.unique(self.constants[:, at.NUMBERS, at.STEP]).tolist())
+        self.steps = {utility: step for utility, step in self.steps.items() if step in used}
+        self.any_one_good = ONE_GOOD in used
+
+    def _step(self, s: FisherSetting) -> int:
+        if s.utility_function.linear and not (s.rules.hard or s.rules.whole):
+            return ONE_GOOD
+        unused = max(self.steps.values(), default=ONE_GOOD) + 1
+        return self.steps.setdefault(s.utility_function, unused)
 
 
 def packed(settings: Sequence[FisherSetting]) -> Floats:
@@ -53,31 +82,40 @@ def packed(settings: Sequence[FisherSetting]) -> Floats:
     They are one array of floats, because Numba types that faster than a tuple or a record, which a
     single env would feel.
     """
-    width = max(len(at.SINGLES), *(s.m for s in settings))
-    constants = np.ones((len(settings), len(at.LINES), width))
-    constants[:, at.C] = 0
-    for own, s in zip(constants, settings, strict=True):
-        lines = {
-            at.C: s.c,
-            at.D: s.d,
-            at.PER_D: 1 / s.d,
-            at.LAMBDA: s.lam,
-            at.LOW: s.low,
-            at.HIGH: s.high,
-            at.R: s.r,
-            at.CEILING: s.cap / s.r,
-        }
-        singles = {
-            at.N: s.n,
-            at.M: s.m,
-            at.MEAN_BUDGET: s.mean_budget,
-            at.STEP: ONE_GOOD,
-            at.RHO: s.rules.rho,
-            at.TIE_RULE: s.rules.ties,
-            at.TIE_TOLERANCE: s.rules.tie_tolerance,
-            at.HARD: s.rules.hard,
-            at.WHOLE: s.rules.whole,
-        }
-        own[list(lines), : s.m] = list(lines.values())
-        own[at.NUMBERS, list(singles)] = list(singles.values())
+    m = max(s.m for s in settings)
+    return np.concatenate([_pack(s, 1, m) for s in settings])
+
+
+def _blank(rows: int, m: int) -> Floats:
+    constants = np.ones((rows, len(at.LINES), max(m, len(at.SINGLES))))
+    constants[:, at.C], constants[:, at.NUMBERS, at.STEP] = 0, ONE_GOOD
+    return constants
+
+
+def _pack(s: FisherSetting, rows: int, m: int) -> Floats:
+    lines = {
+        at.C: s.c,
+        at.D: s.d,
+        at.PER_D: 1 / s.d,
+        at.LAMBDA: s.lam,
+        at.LOW: s.low,
+        at.HIGH: s.high,
+        at.R: s.r,
+        at.CEILING: s.cap / s.r,
+    }
+    singles = {
+        at.N: s.n,
+        at.M: s.m,
+        at.MEAN_BUDGET: s.mean_budget,
+        at.RHO: s.rules.rho,
+        at.TIE_RULE: s.rules.ties,
+        at.TIE_TOLERANCE: s.rules.tie_tolerance,
+        at.HARD: s.rules.hard,
+        at.WHOLE: s.rules.whole,
+    }
+    constants = _blank(rows, m)
+    for line, values in lines.items():
+        constants[:, line, : s.m] = values
+    for column, value in singles.items():
+        constants[:, at.NUMBERS, column : column + 1] = value
     return constants

@@ -2,7 +2,6 @@
 
 import copy
 import dataclasses
-import math
 from typing import Any, ClassVar
 
 import numpy as np
@@ -22,11 +21,11 @@ from fisher_gym.fisher.market import Market, load_markets
 from fisher_gym.fisher.plans import Plan, Plans
 from fisher_gym.fisher.rare_goods import good_jumps
 from fisher_gym.fisher.scaling import FisherScaling
-from fisher_gym.fisher.setting import FisherSetting
+from fisher_gym.fisher.setting import DEFAULT_PENALTY, USUAL_RULES, FisherSetting, derived_setting
 from fisher_gym.fisher.simulator import FisherSimulator
 from fisher_gym.fisher.utility import TIES, Rules
 
-DEFAULT_PENALTY = 2.0
+DEFAULT_BUYERS = 200
 _TYPES = 4096  # that stand for continuous buyers
 
 
@@ -105,7 +104,7 @@ class FisherProblem(Problem):
         penalty: float = DEFAULT_PENALTY,
         reveal_buyer: bool = False,
         ties: str = "remaining",
-        tie_tolerance: float = 1e-6,
+        tie_tolerance: float = USUAL_RULES.tie_tolerance,
         stock: str = "soft",
         whole_units: bool = False,
         replay: bool = False,
@@ -134,29 +133,22 @@ class FisherProblem(Problem):
         self.action_space = box(s.low, s.high)
 
     def _constants(self, capacity: Any, rules: Rules) -> FisherSetting:
-        n, m, mean_budget = self.n, len(self.names), self.arrivals.mean_budget
-        d, c = self.market.supply.copy(), n * self.market.supply
+        market, arrivals, n = self.market, self.arrivals, self.n
+        d, c = market.supply.copy(), n * market.supply
         if capacity is not None:
-            c = checked_amounts("capacity", capacity, m, "good", self.names).copy()
+            c = checked_amounts("capacity", capacity, len(d), "good", self.names).copy()
             d = c / n
-        r = mean_budget / (m * d)
-        rate = max(mean_budget, self.arrivals.max_budget / n) / d
-        lam, cap = self.penalty * rate, max(self.penalty, DEFAULT_PENALTY) * rate
-        types = self.arrivals.types(_TYPES)
-        self.expected_prices = equilibrium_prices(
-            types.utilities, types.weights, d, self.market.utility_function
-        )
-        low, high = _widened(r / 100, np.maximum(100 * r, 2 * cap), self.expected_prices)
-        return FisherSetting(
-            n, m, c, d, r, mean_budget, lam, cap, low, high, rules, self.market.utility
-        )
+        types = arrivals.types(_TYPES)
+        prices = equilibrium_prices(types.utilities, types.weights, d, market.utility_function)
+        self.expected_prices, budgets = prices, (arrivals.mean_budget, arrivals.max_budget)
+        return derived_setting(n, c, d, *budgets, prices, rules, market.utility, self.penalty)
 
     def plan(self) -> Plan:
         """Return what a row of the simulator needs to play this problem."""
         return Plan(self.constants, self.arrivals, self.expected_prices)
 
     def simulator(self, batch: int, split: str) -> FisherSimulator:
-        return FisherSimulator(self, Plans([self.plan()]), batch, split)
+        return FisherSimulator(self, Plans.of(self.plan()), batch, split)
 
     def setting(self, knows: Knows) -> FisherSetting:
         setting = copy.deepcopy(self.constants)  # a policy may write into its own arrays
@@ -252,7 +244,7 @@ def fisher_scores(
 
 def _horizon(n_buyers: int | None, arrivals: Arrivals) -> int:
     recorded = arrivals.length if isinstance(arrivals, Replay) else None
-    n = count("n_buyers", (recorded or 200) if n_buyers is None else n_buyers, MAX_STEPS)
+    n = count("n_buyers", (recorded or DEFAULT_BUYERS) if n_buyers is None else n_buyers, MAX_STEPS)
     if recorded and n > recorded:
         raise ValueError(f"n_buyers is {n:,}, but only {recorded:,} are recorded for replay.")
     return n
@@ -299,13 +291,3 @@ def _checked_forecast(belief: Market, market: Market) -> Market:
     if belief.utility_function == market.utility_function:
         return belief
     return belief.replace(utility=market.utility, rho=market.rho)
-
-
-def _widened(low: Floats, high: Floats, prices: Floats) -> tuple[Floats, Floats]:
-    """Widen the price box by whole powers of 100, to hold `prices` with a factor 10 to spare."""
-    inside = np.where(prices > 0, prices, np.sqrt(low * high))
-
-    def powers(ratio: Floats) -> Floats:
-        return 100.0 ** np.ceil(np.log(ratio) / math.log(100) - 1e-12).clip(min=0)
-
-    return low / powers(10 * low / inside), high * powers(10 * inside / high)

@@ -4,8 +4,9 @@ import numpy as np
 
 from fisher_gym.core.arrays import Bools, Floats, Ints, Keys
 from fisher_gym.fisher.arrivals import Finite
-from fisher_gym.fisher.plans import Plans
+from fisher_gym.fisher.plans import Plan, Plans
 
+LONGEST_RUN = 256  # of buyers that come together; also the block where plans differ
 _CACHED_NUMBERS = 1 << 18  # a block of the whole batch stays in the processor's cache
 
 
@@ -13,15 +14,15 @@ class BuyerQueue:
     """Buyer `t` of row `i` is `table[index[t % len(index), i]]`, once `fill` has drawn it."""
 
     def __init__(self, plans: Plans, batch: int) -> None:
-        self._plans = plans.each
-        first, *others = laws = [plan.arrivals for plan in plans.each]
-        # Copying a block out of a large table overlaps the cache misses that steps would queue for.
-        small = isinstance(first, Finite) and first.table.size <= _CACHED_NUMBERS
-        self._shared = first if isinstance(first, Finite) and small and not others else None
-        width = 1 if self._shared else plans.m + 1
-        longest = max(plan.setting.n for plan in plans.each)
-        block = min(longest, 1024, max(_CACHED_NUMBERS // (batch * width), 4))
-        block = max(law.block or 0 for law in laws) or 1 << (block - 1).bit_length()
+        self._plans, self._shared = plans, None
+        block, width = LONGEST_RUN, 1 + plans.m
+        if len(plans.each) == 1 and plans.each[0] is not None:
+            s, arrivals, _ = plans.each[0]
+            # Copying a block out of a large table overlaps the cache misses that steps queue for.
+            if isinstance(arrivals, Finite) and arrivals.table.size <= _CACHED_NUMBERS:
+                self._shared, width = arrivals, 1
+            block = min(s.n, 1024, max(_CACHED_NUMBERS // (batch * width), 4))
+            block = arrivals.block or 1 << (block - 1).bit_length()
         if self._shared:
             self.table = self._shared.table.copy()  # writable, or the step would compile twice
             self.index = np.zeros((block, batch), np.int32)
@@ -36,24 +37,26 @@ class BuyerQueue:
 
     def fill(self, keys: Keys, clock: Floats, done: Bools) -> int:
         """Draw for the rows that have run out, and return how many steps all can now take."""
-        empty = (self._drawn == clock) & ~done
-        if len(self._plans) > 1:
-            for row in np.flatnonzero(empty).tolist():
-                self._draw(row, slice(row, row + 1), keys, int(clock[row]))
-        else:
-            while empty.any():
-                start = int(clock[empty.argmax()])
-                group = empty & (clock == start)
-                self._draw(0, slice(None) if group.all() else group, keys, start)
-                empty &= ~group
+        plans, empty = self._plans, (self._drawn == clock) & ~done
+        while empty.any():
+            first = int(empty.argmax())
+            group = empty & (clock == clock[first])
+            plan = plans.each[first if len(plans.each) > 1 else 0]
+            if len(plans.each) > 1:
+                group &= plans.groups == plans.groups[first]
+                plan = plan._replace(arrivals=plan.arrivals.of_rows(plans.places[group]))
+            rows = slice(None) if group.all() else np.flatnonzero(group)
+            self._draw(plan, rows, keys, int(clock[first]))
+            empty &= ~group
         return int((self._drawn - clock).min(initial=len(self.index), where=~done))
 
-    def _draw(self, plan: int, rows: slice | Bools, keys: Keys, start: int) -> None:
-        (s, arrivals, _), block = self._plans[plan], len(self.index)
+    def _draw(self, plan: Plan, rows: slice | Ints, keys: Keys, start: int) -> None:
+        s, block = plan.setting, len(self.index)
         steps = min(block, s.n - start)
         if self._shared:
             self.index[:steps, rows] = self._shared.indices(keys[rows], start, steps, s.n)
         else:
             blocks = self.table.reshape(block, len(keys), -1)
-            blocks[:steps, rows, : 1 + s.m] = arrivals.buyers(keys[rows], start, steps, s.n)
+            blocks[:steps, rows, : 1 + s.m] = plan.arrivals.buyers(keys[rows], start, steps, s.n)
+            blocks[:steps, rows, 1 + s.m :] = 0
         self._drawn[rows] = start + block

@@ -58,10 +58,9 @@ class FisherScaling(Scaling):
         self.observation_space = gym.spaces.Box(-BOUND, BOUND, (self._width,), np.float32)
 
     def act(self, actions: Floats, observation: Floats) -> Floats:
-        prices = np.empty((len(observation), self._m))
-        if not _act(self._constants, actions, observation, prices):
-            raise self._misfit(observation, f" and actions of shape {actions.shape}")
-        return prices
+        if observation.shape[1:] != (self._m + 1,):
+            raise self._misfit(observation)
+        return scaled_prices(self._constants, actions, observation)
 
     def observe(self, observation: Floats) -> Features:
         features = np.empty((len(observation), self._width), np.float32)
@@ -70,14 +69,7 @@ class FisherScaling(Scaling):
         return features
 
     def bonus(self, simulator: Any) -> Floats:
-        plans, queue, state = simulator.plans, simulator.queue, simulator.observation
-        out = np.empty(len(state))
-        arrays = plans.constants, queue.table, queue.index, state, simulator.frame, out
-        if plans.any_one_good:
-            _one_good_bonuses(*arrays)
-        for utility, step in plans.steps.items():
-            _bundle_bonuses(utility, step, *arrays, np.empty(plans.m))
-        return out
+        return bonuses(simulator, simulator.frame)
 
     def step(self, simulator: Any, action: Floats) -> tuple[Features, float]:
         if simulator.plans.steps:
@@ -85,20 +77,44 @@ class FisherScaling(Scaling):
         features = np.empty(self._width, _FLOAT32)
         return features, simulator.step_through(_step, action, features)
 
-    def _misfit(self, observation: Floats, more: str = "") -> ValueError:
+    def _misfit(self, observation: Floats) -> ValueError:
         return ValueError(
-            f"Observations of shape {observation.shape}{more} do not fit a market of "
+            f"Observations of shape {observation.shape} do not fit a market of "
             f"{self._m} goods. Give a row per episode."
         )
 
 
+def scaled_prices(constants: Floats, actions: Floats, state: Floats) -> Floats:
+    """Return the prices that scaled actions stand for."""
+    prices = np.empty((len(state), state.shape[1] - 1))
+    if not _act(constants, actions, state, prices):
+        raise ValueError(
+            f"Actions of shape {actions.shape} do not fit observations of shape {state.shape}. "
+            "Give a row per episode."
+        )
+    return prices
+
+
+def bonuses(simulator: Any, frame: Floats) -> Floats:
+    """Return each row's shaping term, for the step that wrote this frame."""
+    plans, queue, out = simulator.plans, simulator.queue, np.empty(len(frame))
+    arrays = plans.constants, queue.table, queue.index, simulator.state, frame, out
+    if plans.any_one_good:
+        _one_good_bonuses(*arrays)
+    for utility, step in plans.steps.items():
+        _bundle_bonuses(utility, step, *arrays, np.empty(plans.m))
+    return out
+
+
 @lean_kernel
-def _scarcity(stock: float, buyers: float, ceiling: float) -> float:
+def scarcity(stock: float, buyers: float, ceiling: float) -> float:
+    """Return pacing's price over `r`, for a stock that is counted in buyers."""
     return buyers / stock if stock * ceiling > buyers else ceiling
 
 
 @lean_kernel
-def _bounded(x: float) -> float:
+def bounded(x: float) -> float:
+    """Return about `x` if it is small, and never more than `BOUND` in size."""
     return x / (1 + abs(x) / BOUND)
 
 
@@ -113,10 +129,13 @@ def _act(constants: Floats, actions: Floats, state: Floats, prices: Floats) -> b
         return False
     for row in range(uint(len(state))):
         own = constants[plan_of(constants, row)]
-        buyers = own[at.NUMBERS, at.N] - state[row, at.SERVED] + own[at.NUMBERS, at.M]
-        for j in range(uint(prices.shape[1])):
+        m = uint(own[at.NUMBERS, at.M])
+        buyers = own[at.NUMBERS, at.N] - state[row, at.SERVED] + m
+        for j in range(m, uint(prices.shape[1])):
+            prices[row, j] = 1.0
+        for j in range(m):
             a, stock = actions[row, j], state[row, j] / own[at.D, j]
-            pacing = own[at.R, j] * _scarcity(stock, buyers, own[at.CEILING, j])
+            pacing = own[at.R, j] * scarcity(stock, buyers, own[at.CEILING, j])
             residual = math.exp(SPAN * min(max(a, -1.0), 1.0))
             prices[row, j] = pacing * residual if abs(a) < np.inf else a
     return True
@@ -133,16 +152,16 @@ def _observe(constants: Floats, state: Floats, features: Features) -> bool:
         tau, total = max(n - state[row, width], 0.0), 0.0
         for j in range(m):
             total += max(state[row, j], 0.0) / own[at.D, j]
-        level, unit = _scarcity(total / m, tau + m, own[at.CEILING, 0]), math.sqrt(tau / m + 1)
+        level, unit = scarcity(total / m, tau + m, own[at.CEILING, 0]), math.sqrt(tau / m + 1)
         for j in range(m):
             stock = max(state[row, j], 0.0) / own[at.D, j]
-            tilt = math.log(_scarcity(stock, tau + m, own[at.CEILING, j]) / level)
-            features[row, j] = _bounded(unit * tilt)
+            tilt = math.log(scarcity(stock, tau + m, own[at.CEILING, j]) / level)
+            features[row, j] = bounded(unit * tilt)
             features[row, width + j] = 4 * math.sqrt(m / (m + stock)) - 1
         for j in range(m, width):
             features[row, j] = features[row, width + j] = 0.0
-        features[row, _LEVEL] = _bounded(2 * unit * math.log(level))
-        features[row, _LOG_LEFT] = _bounded(2 * math.log(unit) - 2)
+        features[row, _LEVEL] = bounded(2 * unit * math.log(level))
+        features[row, _LOG_LEFT] = bounded(2 * math.log(unit) - 2)
         features[row, _SHARE_LEFT] = 2 * tau / n - 1
     return True
 

@@ -1,5 +1,6 @@
 """What a pricing policy is told before an episode starts."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,6 +12,10 @@ from fisher_gym.core.problem import Info, Setting
 from fisher_gym.fisher.arrivals import Arrivals, Finite, Types
 from fisher_gym.fisher.columns import SERVED, STOCK
 from fisher_gym.fisher.utility import UTILITY_FUNCTIONS, Rules, Utility
+from fisher_gym.fisher.utility.base import REMAINING
+
+DEFAULT_PENALTY = 2.0
+USUAL_RULES = Rules(rho=1.0, ties=REMAINING, tie_tolerance=1e-6, hard=False, whole=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,6 +105,36 @@ class FisherSetting(Setting):
     def infer_info(self, before: Floats, action: Floats, after: Floats) -> Info:
         """Return the purchase, which is the fall in stock, and the prices."""
         return {"purchase": before[:, STOCK] - after[:, STOCK], "prices": action}
+
+
+def derived_setting(
+    n: int,
+    c: Floats,
+    d: Floats,
+    mean_budget: Any,
+    max_budget: Any,
+    expected_prices: Floats,
+    rules: Rules,
+    utility: str = "linear",
+    penalty: float = DEFAULT_PENALTY,
+) -> FisherSetting:
+    """Return a market's setting, or that of several of one shape, given a row for each."""
+    m = d.shape[-1]
+    r = mean_budget / (m * d)
+    rate = np.maximum(mean_budget, max_budget / n) / d
+    lam, cap = penalty * rate, max(penalty, DEFAULT_PENALTY) * rate
+    low, high = _widened(r / 100, np.maximum(100 * r, 2 * cap), expected_prices)
+    return FisherSetting(n, m, c, d, r, mean_budget, lam, cap, low, high, rules, utility)
+
+
+def _widened(low: Floats, high: Floats, prices: Floats) -> tuple[Floats, Floats]:
+    """Widen the price box by whole powers of 100, to hold `prices` with a factor 10 to spare."""
+    inside = np.where(prices > 0, prices, np.sqrt(low * high))
+
+    def powers(ratio: Floats) -> Floats:
+        return 100.0 ** np.ceil(np.log(ratio) / math.log(100) - 1e-12).clip(min=0)
+
+    return low / powers(10 * low / inside), high * powers(10 * inside / high)
 
 
 def stacked(settings: Sequence[FisherSetting]) -> FisherSetting:

@@ -35,7 +35,7 @@ class SideBySide(Problem):
         self.action_space = box(s.low.min(axis=0), s.high.max(axis=0))
 
     def simulator(self, batch: int, split: str) -> FisherSimulator:
-        plans = Plans([problem.plan() for problem in self.problems])
+        plans = Plans.of(*(problem.plan() for problem in self.problems))
         return FisherSimulator(self, plans, batch, split)
 
     def setting(self, knows: Knows) -> FisherSetting:

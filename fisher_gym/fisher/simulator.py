@@ -15,21 +15,22 @@ from fisher_gym.fisher.queue import BuyerQueue
 
 
 class FisherSimulator(Simulator):
-    """Episodes of one Fisher market, or of one for each row. The observation is the whole state."""
+    """Episodes of one Fisher market, or of one for each row. The observation is the `state`."""
 
     def __init__(self, problem: Problem, plans: Plans, batch: int, split: str) -> None:
         super().__init__(problem, batch, split)
         if len(plans.each) not in (1, batch):
             raise ValueError(f"{len(plans.each)} markets need as many rows, not {batch}.")
         self.plans, self.queue = plans, BuyerQueue(plans, batch)
+        self.observation = self.state = np.zeros((batch, plans.m + 1))
         self._queued = 0  # steps that every row has buyers for
         market = plans.constants, self.queue.table, self.queue.index
-        self._arrays = *market, self.keys, self.observation, self.done
+        self._arrays = *market, self.keys, self.state, self.done
 
     def _start(self, rows: Ints) -> None:
         capacity = self.plans.constants[:, at.C, : self.plans.m]
-        self.observation[rows, at.STOCK] = capacity[rows] if len(capacity) > 1 else capacity
-        self.observation[rows, at.SERVED] = 0
+        self.state[rows, at.STOCK] = capacity[rows] if len(capacity) > 1 else capacity
+        self.state[rows, at.SERVED] = 0
         self.queue.clear(rows)
         self._queued = 0
 
@@ -58,4 +59,4 @@ class FisherSimulator(Simulator):
         return result
 
     def _draw_buyers(self) -> None:
-        self._queued = self.queue.fill(self.keys, self.observation[:, at.SERVED], self.done)
+        self._queued = self.queue.fill(self.keys, self.state[:, at.SERVED], self.done)

@@ -133,5 +133,5 @@ def test_arrays_of_another_market_are_refused():
     scaling = PROBLEM.scaling()
     with pytest.raises(ValueError, match="5 goods"):
         scaling.observe(np.ones((2, 3)))
-    with pytest.raises(ValueError, match=r"actions of shape \(1, 5\)"):
+    with pytest.raises(ValueError, match=r"Actions of shape \(1, 5\)"):
         scaling.act(np.ones((1, 5)), np.ones((2, 6)))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fisher_gym.core.arrays import Floats, Keys
+from fisher_gym.core.arrays import Floats, Ints, Keys
 from fisher_gym.core.rows import distinct_rows
 
 
@@ -68,6 +68,10 @@ class Arrivals(ABC):
     @abstractmethod
     def buyers(self, keys: Keys, start: int, steps: int, n: int) -> Floats:
         """Return buyers by step and episode, from step `start` of episodes of `n` buyers."""
+
+    def of_rows(self, places: Ints) -> "Arrivals":
+        """Return the source for some of a batch's rows. Most sources are the same for all."""
+        return self
 
     def budget_law(self) -> tuple[Floats, Floats]:
         """Return budgets and their probabilities, with the rarest large ones among them."""

@@ -1,0 +1,1 @@
+"""Families of Fisher markets, and the env that draws a new one for each episode."""
