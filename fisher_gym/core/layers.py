@@ -22,7 +22,8 @@ _WATCHING = {
     "VecVideoRecorder",
 }
 _SCALING = {"Scaled", "ScaledEnv", "ScaledVector"}
-_PLAIN = {"ProblemEnv", "PrivateEnv"}
+_PLAIN = {"ProblemEnv", "PrivateEnv", "FamilyEnv"}
+_TIME_LIMITS = {"TimeLimit", "PatchedTimeLimit"}  # importing RL Zoo swaps in the second
 _LIBRARIES = {"fisher_agents", "fisher_gym", "gymnasium", "stable_baselines3"}
 _PLAYING = {"reset", "step", "step_async", "step_by", "step_wait"}
 DIFFERING = "The sub-environments differ in their market or keywords. Give one env at a time."
@@ -49,10 +50,11 @@ def acting_wrappers(env: Any) -> list[str]:
     A subclass of our env that plays in its own way counts as a wrapper.
     """
     names = _names(env)
-    if names.count("TimeLimit") == 1:
+    limits = [name for name in names if name in _TIME_LIMITS]
+    if len(limits) == 1:
         horizon = attributes(env, "problem")[0].n
         if min(attributes(env, "_max_episode_steps")) >= horizon:
-            names.remove("TimeLimit")
+            names.remove(*limits)
     return [name for name in names if name not in _WATCHING | _SCALING | _PLAIN]
 
 

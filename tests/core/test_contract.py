@@ -4,6 +4,7 @@ import copy
 import functools
 import json
 import pickle
+import pydoc
 import subprocess
 import sys
 import warnings
@@ -219,3 +220,11 @@ def test_an_option_that_names_a_keyword_is_refused_and_others_pass(env_id):
             with pytest.raises(ValueError, match=f"cannot change '{name}'"):
                 reset(options={name: 1})
         reset(options={"for_a_wrapper": 1})
+
+
+@pytest.mark.parametrize("env_id", [*PLAIN, "FisherMarketFamily-v0"])
+def test_help_is_the_envs_specification(env_id):
+    for env in (gym.make(env_id), gym.make_vec(env_id, 2)):
+        text = pydoc.render_doc(env.unwrapped)
+        for part in ("Actions", "Observations", "Rewards", "Start and end", "Info", "Args"):
+            assert f"{part}:" in text

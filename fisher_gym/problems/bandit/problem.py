@@ -25,6 +25,23 @@ OBJECTIVES = ("linear", "geometric")
 class BanditKnapsack(ResourceProblem):
     """Each round pulls an arm or idles, until a resource or the time runs out.
 
+    Actions:
+        One of the `K` arms, from 0 to `K − 1`, or `K` to idle.
+
+    Observations:
+        The remaining stock; what each party has received; each arm's pulls, payoffs by party and
+        use by resource; and the number of rounds.
+
+    Rewards:
+        The round's increase in the objective.
+
+    Start and end:
+        An episode starts with the full capacity, and terminates when a resource runs out or after
+        `horizon` rounds.
+
+    Info:
+        The `payoff` and the `consumption`, and their true means.
+
     Args:
         market: A preset's name, a table of arms, a JSON or TOML file or a plain dict.
         horizon: The most rounds; by default 1,000.

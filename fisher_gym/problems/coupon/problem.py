@@ -51,6 +51,21 @@ class Customers(BidPriceMarket):
 class CouponBudget(BidPriceProblem):
     """Each customer gets the affordable coupon with the largest `v_j − α·c_j`, if that is positive.
 
+    Actions:
+        The budget's price `[α]`, clipped to a box that runs from 0 to where no coupon is given.
+
+    Observations:
+        The remaining budget, and then the number of customers served.
+
+    Rewards:
+        The value `v_j` of the coupon given, or 0.
+
+    Start and end:
+        An episode starts with the whole budget, and terminates after `horizon` customers.
+
+    Info:
+        The `coupon` (from 1, with 0 for none), its cost as `purchase`, and the `prices` as applied.
+
     Args:
         market: A preset's name, a table of values, a JSON or TOML file or a plain dict.
         horizon: The number of customers: by default 200 under `"iid"`, or else every row.

@@ -20,6 +20,22 @@ from fisher_gym.problems.solvable import SolvableProblem
 class Electricity(SolvableProblem):
     """An operator sees demand and posts a price; suppliers produce what maximises their profit.
 
+    Actions:
+        `[price]`, clipped to the range from 0 to the price cap.
+
+    Observations:
+        This period's demand and context; the last period's demand, context, price and production,
+        which are 0 at first; and the number of periods served.
+
+    Rewards:
+        Minus the cost of production, less the price cap for each unit of unmet demand.
+
+    Start and end:
+        An episode draws a hidden scenario of costs, and terminates after `horizon` periods.
+
+    Info:
+        `price`, `production`, `unmet`, `cost`, `cost_regret` and `payment_regret`.
+
     Args:
         market: A preset's name, a table of suppliers, a JSON or TOML file or a plain dict.
         horizon: The number of periods: by default 200 under `"iid"`, or else every one.

@@ -47,6 +47,21 @@ class Orders(BidPriceMarket):
 class OnlineLP(BidPriceProblem):
     """An order is filled if its bid exceeds the posted price of its bundle, and the bundle fits.
 
+    Actions:
+        A price for each resource, clipped to a box that runs from 0 to where no order is filled.
+
+    Observations:
+        Each resource's remaining stock, and then the number of orders served.
+
+    Rewards:
+        The bid of the order, if it is filled. A bid that ties with its price is not.
+
+    Start and end:
+        An episode starts with the full capacity, and terminates after `horizon` orders.
+
+    Info:
+        Whether the order was `filled`, the `purchase`, and the `prices` as applied.
+
     Args:
         market: A preset's name, a table, an OR-Library file, a JSON or TOML file or a plain dict.
         horizon: The number of orders: by default 200 under `"iid"`, or else every row.
