@@ -6,9 +6,9 @@ import typer
 from matplotlib.figure import Figure
 
 from fisher_gym import compare, scale
+from fisher_gym.core.formatting import plus_minus
 from fisher_gym.core.registry import make_problem
 from fisher_gym.core.rendering import styles
-from fisher_gym.evaluation.display import plus_minus
 from fisher_gym.evaluation.policies import make_policy
 from fisher_gym.evaluation.rollout import Episodes, play
 

@@ -13,8 +13,8 @@ from rich.console import Console
 from rich.table import Table
 
 import fisher_gym
+from fisher_gym.core.formatting import plus_minus
 from fisher_gym.core.registry import make_problem
-from fisher_gym.evaluation.display import plus_minus
 
 REGRETS = ("unmet_demand", "cost_regret", "payment_regret")
 

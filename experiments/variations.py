@@ -6,7 +6,7 @@ import typer
 from matplotlib.figure import Figure
 
 from fisher_gym import Market, compare
-from fisher_gym.evaluation.display import plus_minus
+from fisher_gym.core.formatting import plus_minus
 from fisher_gym.evaluation.intervals import mean_interval
 
 POLICIES = ("static", "adaptive", "resolve", "resolve:tuned", "guarded")

@@ -10,6 +10,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from fisher_gym.cli.reading import Read, reading_options
+from fisher_gym.core.assignments import assignments
 from fisher_gym.core.formatting import printable
 from fisher_gym.core.registry import FISHER, problem_class
 
@@ -65,13 +66,12 @@ def _env_keywords(
     more: Annotated[list[str] | None, _market("--set", help="Any env keyword: key=value.")] = None,
     read: Read = None,
 ) -> dict[str, Any]:
-    from fisher_gym.evaluation.policies import assignments
-    from fisher_gym.fisher.market import load_markets
-
     given = {
         "market": ",".join(market) if market else None,
         "penalty": penalty,
         "capacity": None if capacity is None else numbers("--capacity", capacity),
+        "utility": utility,
+        "rho": rho,
         "stock": stock,
         "whole_units": whole_units or None,
         "replay": replay or None,
@@ -79,16 +79,13 @@ def _env_keywords(
         "ties": ties,
         "read": reading_options(read) or None,
     }
-    keywords: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
-    if utility is not None or rho is not None:
-        if env != FISHER:
-            raise ValueError(f"--utility and --rho apply only to {FISHER}.")
-        base, belief = load_markets(
-            given["market"] or "default", forecast, keywords.pop("read", {})
-        )
-        keywords |= {} if belief is None else {"forecast": belief}
-        keywords["market"] = base.replace(utility=utility or base.utility, rho=rho)
-    return merged({"env": env, **keywords}, assignments(more or []))
+    return {"env": env, **env_keywords(env, given, more)}
+
+
+def env_keywords(env: str, given: dict[str, Any], more: list[str] | None) -> dict[str, Any]:
+    """Return the env's keywords, from the options that were given and from `--set`."""
+    keywords = {key: value for key, value in given.items() if value is not None}
+    return problem_class(env).with_market_fields(merged(keywords, assignments(more or [])))
 
 
 def merged(keywords: dict[str, Any], extra: dict[str, Any]) -> dict[str, Any]:

@@ -25,7 +25,7 @@ def train(
 ) -> None:
     """Train an agent, and save the checkpoint that does best on validation buyers."""
     import fisher_agents
-    from fisher_gym.evaluation.policies import assignments
+    from fisher_gym.core.assignments import assignments
 
     keywords |= options.horizon(keywords, buyers)
     if keywords["env"] == FISHER:  # the default, which a resumed run of another problem overrules

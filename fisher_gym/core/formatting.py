@@ -1,8 +1,9 @@
-"""Words for tables and figures."""
+"""Names, counts and numbers as text for tables and figures."""
 
+import math
 import re
-
-from fisher_gym.core.problem import Problem
+from collections.abc import Sequence
+from typing import Any
 
 
 def printable(text: object) -> str:
@@ -21,6 +22,18 @@ def spaced(name: str) -> str:
     return name.replace("_", " ")
 
 
-def step_noun(problem: Problem) -> str:
-    """Return what the horizon counts."""
-    return "buyer" if problem.horizon_keyword == "n_buyers" else "step"
+def plus_minus(value: float, low: float, high: float) -> str:
+    """Return `value ± half-width`, with the digits that the interval supports."""
+    half = max(high - value, value - low)
+    if not half > 1e-9 * abs(value):
+        return f"{value + 0.0:,.6g}"
+    digits = max(1 - math.floor(math.log10(half)), 0)
+    if digits > 6:
+        return f"{value:.3g} ± {half:.2g}"
+    return f"{value:,.{digits}f} ± {half:,.{digits}f}"
+
+
+def pages(items: Sequence[Any], most: int) -> list[Sequence[Any]]:
+    """Cut items into the fewest pages of at most `most`, about equally full."""
+    size = math.ceil(len(items) / math.ceil(len(items) / most))
+    return [items[start : start + size] for start in range(0, len(items), size)]

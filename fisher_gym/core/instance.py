@@ -1,5 +1,6 @@
 """A market of any problem: how it is loaded, saved and recorded."""
 
+import copy
 import inspect
 import os
 import pkgutil
@@ -130,6 +131,14 @@ class Instance(ReadOnly):
     def fingerprint(self) -> str:
         """Return a short text that differs between markets, by their numbers and not by name."""
         return table_fingerprint(self.to_dict())
+
+    def anonymous(self) -> Self:
+        """Return the same market without the names of its rows."""
+        if not (self.row_names and getattr(self, self.row_names)):
+            return self
+        other = copy.copy(self)
+        vars(other)[self.row_names] = None
+        return other
 
     def recorded(self) -> str | Fields:
         """Return what results and agents keep of the market, in JSON's types."""

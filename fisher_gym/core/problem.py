@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import gymnasium as gym
 import numpy as np
@@ -14,6 +14,7 @@ from fisher_gym.core.arrays import Floats, Keys
 from fisher_gym.core.jumps import Jumps
 from fisher_gym.core.scaling import Scaling
 from fisher_gym.core.simulator import Simulator
+from fisher_gym.core.solution import Solution
 
 Knows = Literal["observation", "purchases", "past buyers", "distribution"]
 Info = Mapping[str, Floats]
@@ -37,18 +38,31 @@ class Setting:
         return {}
 
 
+class PenaltyRate(NamedTuple):
+    """A problem whose `shortfall` is `regret + multiplier · unit · cost`, and the usual one."""
+
+    multiplier: float
+    unit: float
+    default: float
+
+
 class Problem(ABC):
     """One configured problem. Its constructor takes the env's keywords, `market` among them.
 
     Attributes:
         env_id: The id of the plain env.
         horizon_keyword: The keyword that sets `n`.
+        step_noun: What `n` counts.
         default_policies: What `compare` runs when it is given none.
         rank_by: The score that ranks policies. Lower is better.
         reported: The scores that a short table shows.
         told: The `info` keys that a policy is handed, by what it knows.
         setting_class: The class of its setting, if `scaling_class` can be made from that alone.
             A saved agent then holds the setting, and acts without its market.
+        suite: The frozen presets that `suite` runs, each with its horizon.
+        glossary: What a report says of the scores, and `paths_legend` of an episode's paths.
+        market_fields: The market's fields that commands take beside the env's keywords.
+        replay: Whether arrivals come in their recorded order, by the keyword of that name.
         market: The instance, with a `name`.
         forecast: The instance that policies believe in, if it is not the `market`.
         n: The most steps that an episode takes.
@@ -59,13 +73,19 @@ class Problem(ABC):
 
     env_id: ClassVar[str]
     horizon_keyword: ClassVar[str] = "horizon"
+    step_noun: ClassVar[str] = "step"
     default_policies: ClassVar[tuple[str, ...]]
     rank_by: ClassVar[str] = "regret"
     reported: ClassVar[tuple[str, ...]] = ("return", "regret")
     told: ClassVar[Mapping[Knows, tuple[str, ...]]] = {}
     setting_class: ClassVar[type[Setting] | None] = None
     scaling_class: ClassVar[type[Scaling]]
+    suite: ClassVar[Mapping[str, int]] = {}
+    glossary: ClassVar[str] = ""
+    paths_legend: ClassVar[str] = ""
+    market_fields: ClassVar[tuple[str, ...]] = ()
 
+    replay: bool = False
     market: Any
     forecast: Any = None
     n: int
@@ -106,6 +126,33 @@ class Problem(ABC):
     @abstractmethod
     def keywords(self) -> dict[str, Any]:
         """Return the keywords that make this problem again, in JSON's types."""
+
+    @classmethod
+    def with_market_fields(cls, keywords: dict[str, Any]) -> dict[str, Any]:
+        """Return a command's keywords, with any `market_fields` put into the market."""
+        return keywords
+
+    @classmethod
+    def solve(cls, keywords: dict[str, Any]) -> Solution:
+        """Return the offline solution that `fisher-gym solve` prints for these keywords."""
+        raise ValueError(f"{cls.env_id} has no offline program to print. Use compare.")
+
+    def shown_keywords(self) -> dict[str, Any]:
+        """Return the settings that a result's heading shows, where they are not the defaults."""
+        return self.keywords()
+
+    def unseen_keywords(self) -> dict[str, Any]:
+        """Return the keywords to change for tuning and training, which must not see the test."""
+        return {"replay": False} if self.replay else {}
+
+    @property
+    def only_hindsight(self) -> bool:
+        """Whether the only arrivals to tune on are the very rows that are scored."""
+        return self.replay
+
+    def penalty_rate(self) -> PenaltyRate | None:
+        """Return how overuse is charged, if a report can vary that."""
+        return None
 
     def jumps(self) -> Jumps | None:
         """Return how far single arrivals move a score, if a market can make a few of them large."""

@@ -53,9 +53,10 @@ def make_problem(env: Any = FISHER, /, **keywords: Any) -> Problem:
     """Return the problem of an env id and its keywords, or the one that an existing env plays."""
     if isinstance(env, str):
         cls = problem_class(env)
-        if env == FISHER and {"utility", "rho"} & set(keywords):
+        if misplaced := [key for key in cls.market_fields if key in keywords]:
             raise UnknownKeywordError(
-                "utility and rho belong to the market. Use Market.load(...).replace(utility=...)."
+                f"{' and '.join(cls.market_fields)} belong to the market. "
+                f"Use Market.load(...).replace({misplaced[0]}=...)."
             )
         check_keywords(cls, keywords, "keyword")
         return cls(**keywords)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fisher_gym.core.formatting import counted, step_noun
+from fisher_gym.core.formatting import counted
 from fisher_gym.core.problem import Problem
 from fisher_gym.evaluation.policies import Contestant
 from fisher_gym.evaluation.search import only_hindsight
@@ -75,7 +75,7 @@ def _on_tuning(contestant: Contestant, result: "Comparison") -> Iterator[str]:
     found = [contestant.details.get(key, []) for key in ("parameters", "tuning")]
     for values, effort in zip(*(x if isinstance(x, list) else [x] for x in found), strict=True):
         if effort["horizon"] < result.problem.n or effort["episodes"] < _FEW_EPISODES:
-            steps = counted(effort["horizon"], step_noun(result.problem))
+            steps = counted(effort["horizon"], result.problem.step_noun)
             short = f", not {result.problem.n:,}," if effort["horizon"] < result.problem.n else ""
             yield (
                 f"{label} was tuned on {counted(effort['episodes'], 'episode')} of {steps}{short} "

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from fisher_gym.core.errors import unknown
-from fisher_gym.core.formatting import counted, spaced, step_noun
+from fisher_gym.core.formatting import counted, spaced
 from fisher_gym.core.limits import MAX_STEPS, count
 from fisher_gym.core.problem import Problem
 from fisher_gym.core.registry import FISHER, make_problem, problem_class
@@ -103,7 +103,7 @@ class Growth(Result):
         return self.comparisons
 
     def heading(self) -> str:
-        played, noun = self.longest.played, step_noun(self.problem)
+        played, noun = self.longest.played, self.problem.step_noun
         return (
             f"{self.problem.market.name}{settings(self.problem)}: "
             f"{counted(len(played), 'episode')} at each number of "
@@ -119,7 +119,7 @@ class Growth(Result):
                 scores.append(["" if i else label, f"{n:,}", *cells])
             fits = [self.slope(label, name) for name in self.fitted]
             slopes.append([label, *(fit.reason or _exponent(fit) for fit in fits)])
-        ranking, noun = self.longest.ranking, step_noun(self.problem)
+        ranking, noun = self.longest.ranking, self.problem.step_noun
         labels = np.repeat(ranking, len(self.comparisons))
         return [
             pd.DataFrame(scores, labels, ["policy", f"{noun}s", *names]),

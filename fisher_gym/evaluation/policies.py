@@ -1,7 +1,6 @@
 """Turns what users pass as policies into labelled `Policy` objects."""
 
 import functools
-import json
 import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -9,6 +8,7 @@ from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from typing import Any
 
+from fisher_gym.core.assignments import assignments
 from fisher_gym.core.env import PrivateEnv
 from fisher_gym.core.errors import check_keywords, unknown
 from fisher_gym.core.policy import Policy
@@ -140,22 +140,6 @@ def named_policies(env_id: str) -> dict[str, EntryPoint]:
     prefix = "" if env_id == FISHER else env_id.split("-v")[0]
     points = entry_points(group="fisher_gym.policies")
     return {p.name.rpartition(".")[2]: p for p in points if p.name.rpartition(".")[0] == prefix}
-
-
-def assignments(texts: Iterable[str]) -> dict[str, Any]:
-    """Return the keywords in texts such as `k=3` or `floor=false`."""
-    values = {}
-    for text in texts:
-        key, equals, value = (part.strip() for part in text.partition("="))
-        if not equals:
-            raise ValueError(f"Expected key=value, as in k=3, not {text!r}.")
-        if key in values:
-            raise ValueError(f"{key} is given twice. Give it one value.")
-        try:
-            values[key] = json.loads(value.lower())
-        except ValueError:
-            values[key] = value
-    return values
 
 
 def _label(policy: Any) -> str:

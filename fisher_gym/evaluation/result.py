@@ -14,7 +14,7 @@ import pandas as pd
 
 from fisher_gym.core.arrays import Floats
 from fisher_gym.core.errors import unknown
-from fisher_gym.core.formatting import counted, spaced, step_noun
+from fisher_gym.core.formatting import counted, spaced
 from fisher_gym.core.problem import Problem
 from fisher_gym.evaluation.caveats import caveats, settings, suite_horizon
 from fisher_gym.evaluation.display import Displayed
@@ -187,7 +187,7 @@ class Comparison(Result):
         problem, played = self.problem, self.played
         return (
             f"{problem.market.name}{settings(problem)}: {counted(len(played), 'episode')} of "
-            f"{counted(problem.n, step_noun(problem))}, seed {played.seed}, {played.split} stream"
+            f"{counted(problem.n, problem.step_noun)}, seed {played.seed}, {played.split} stream"
         )
 
     def summaries(self) -> list[pd.DataFrame]:

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from fisher_gym.core.arrays import Floats
+from fisher_gym.core.formatting import plus_minus
 from fisher_gym.core.policy import Policy
 from fisher_gym.core.problem import Problem
-from fisher_gym.evaluation.display import plus_minus
 from fisher_gym.evaluation.intervals import (
     GROUPS,
     Estimate,

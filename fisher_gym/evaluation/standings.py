@@ -11,11 +11,10 @@ import pandas as pd
 
 from fisher_gym.core.arrays import Floats
 from fisher_gym.core.errors import unknown
-from fisher_gym.core.formatting import counted, spaced
+from fisher_gym.core.formatting import counted, pages, plus_minus, spaced
 from fisher_gym.core.problem import Problem
 from fisher_gym.core.registry import FISHER
 from fisher_gym.evaluation.caveats import settings
-from fisher_gym.evaluation.display import pages, plus_minus
 from fisher_gym.evaluation.intervals import Estimate, mean_interval
 from fisher_gym.evaluation.result import Comparison, Result, stacked
 from fisher_gym.fisher.suite import SUITE

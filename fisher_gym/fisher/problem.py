@@ -7,11 +7,12 @@ from typing import Any, ClassVar
 import numpy as np
 
 from fisher_gym.core.arrays import Floats, Keys
-from fisher_gym.core.errors import unknown
+from fisher_gym.core.errors import check_keywords, unknown
 from fisher_gym.core.jumps import Jumps, demand_jumps
 from fisher_gym.core.limits import MAX_CELLS, MAX_STEPS, count, flag, number
-from fisher_gym.core.problem import Info, Knows, Problem, box
+from fisher_gym.core.problem import Info, Knows, PenaltyRate, Problem, box
 from fisher_gym.core.scaling import Scaling
+from fisher_gym.core.solution import Solution
 from fisher_gym.core.validation import checked_amounts
 from fisher_gym.fisher.arrivals import Arrivals, Replay
 from fisher_gym.fisher.columns import STOCK, info_fields
@@ -23,6 +24,8 @@ from fisher_gym.fisher.rare_goods import good_jumps
 from fisher_gym.fisher.scaling import FisherScaling
 from fisher_gym.fisher.setting import DEFAULT_PENALTY, USUAL_RULES, FisherSetting, derived_setting
 from fisher_gym.fisher.simulator import FisherSimulator
+from fisher_gym.fisher.solution import division_solution
+from fisher_gym.fisher.suite import SUITE
 from fisher_gym.fisher.utility import TIES, Rules
 
 DEFAULT_BUYERS = 200
@@ -79,6 +82,7 @@ class FisherProblem(Problem):
     env_id = "FisherMarket-v0"
     setting_class, scaling_class = FisherSetting, FisherScaling
     horizon_keyword = "n_buyers"
+    step_noun = "buyer"
     default_policies = (
         "static",
         "adaptive",
@@ -94,6 +98,15 @@ class FisherProblem(Problem):
         "purchases": ("purchase", "prices"),
         "past buyers": ("purchase", "prices", "budget", "utilities"),
     }
+    suite = SUITE
+    glossary = (
+        "Regret is the hindsight optimum less the welfare reached; overselling can make it "
+        "negative. Violation is the norm of the mean overuse. Shortfall is regret plus the penalty "
+        "for overuse. P(oversold) is the share of episodes in which any good is oversold, with its "
+        "95% interval."
+    )
+    paths_legend = "Each line is a good."
+    market_fields = ("utility", "rho")
     market: Market
 
     def __init__(
@@ -113,9 +126,8 @@ class FisherProblem(Problem):
     ) -> None:
         self.market, forecast = load_markets(market, forecast, read)
         self.names = self.market.goods
-        self.arrivals: Arrivals = (
-            self.market.replayed() if flag("replay", replay) else self.market.arrivals
-        )
+        self.replay = flag("replay", replay)
+        self.arrivals: Arrivals = self.market.replayed() if replay else self.market.arrivals
         self.n = _horizon(n_buyers, self.arrivals)
         self.penalty = number("penalty", penalty, 0, 1e12)
         self.forecast = None if forecast is None else _checked_forecast(forecast, self.market)
@@ -180,9 +192,18 @@ class FisherProblem(Problem):
         }
 
     def keywords(self) -> dict[str, Any]:
+        forecast = self.forecast and self.forecast.recorded()
+        return {"market": self.market.recorded(), **self._conditions(), "forecast": forecast}
+
+    def shown_keywords(self) -> dict[str, Any]:
+        market, forecast = self.market, self.forecast and self.forecast.name
+        utility = None if market.utility == "linear" else market.utility
+        return {"utility": utility, "rho": market.rho, **self._conditions(), "forecast": forecast}
+
+    def _conditions(self) -> dict[str, Any]:
+        """Return the keywords apart from the markets, whose tables can be of any size."""
         rules = self.constants.rules
         return {
-            "market": self.market.recorded(),
             "n_buyers": self.n,
             "capacity": self.constants.c.tolist() if self._own_capacity else None,
             "penalty": self.penalty,
@@ -190,9 +211,47 @@ class FisherProblem(Problem):
             "tie_tolerance": rules.tie_tolerance,
             "stock": "hard" if rules.hard else "soft",
             "whole_units": rules.whole,
-            "replay": isinstance(self.arrivals, Replay),
-            "forecast": self.forecast and self.forecast.recorded(),
+            "replay": self.replay,
         }
+
+    def unseen_keywords(self) -> dict[str, Any]:
+        if self.forecast is None:
+            return super().unseen_keywords()
+        believed = self.forecast.replace(supply=self.market.supply, goods=self.market.goods)
+        return {"market": believed, "forecast": None, "replay": False}
+
+    @property
+    def only_hindsight(self) -> bool:
+        return self.replay and self.forecast is None
+
+    def penalty_rate(self) -> PenaltyRate:
+        unit = max(self.arrivals.mean_budget, self.arrivals.max_budget / self.n)  # λ_j·d_j at 1
+        return PenaltyRate(self.penalty, unit, DEFAULT_PENALTY)
+
+    @classmethod
+    def with_market_fields(cls, keywords: dict[str, Any]) -> dict[str, Any]:
+        rest = dict(keywords)
+        changes = {key: rest.pop(key) for key in cls.market_fields if key in rest}
+        if not changes:
+            return rest
+        market, forecast = load_markets(
+            rest.get("market", "default"), rest.get("forecast"), rest.pop("read", None)
+        )
+        rest["market"] = market.replace(**changes)
+        return rest if forecast is None else rest | {"forecast": forecast}
+
+    @classmethod
+    def solve(cls, keywords: dict[str, Any]) -> Solution:
+        def solved(market: Any, capacity: Any = None, read: Any = None) -> Solution:
+            return division_solution(Market.load(market, **read or {}), capacity)
+
+        check_keywords(solved, keywords, "option of a fair division")
+        return solved(**keywords)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave the buyers' names out of copies and pickles, such as those of a result."""
+        forecast = self.forecast and self.forecast.anonymous()
+        return vars(self) | {"market": self.market.anonymous(), "forecast": forecast}
 
     def jumps(self) -> Jumps | None:
         if isinstance(self.arrivals, Replay):
@@ -212,7 +271,7 @@ class FisherProblem(Problem):
                 f"At penalty {self.penalty:g}, below 2, overselling can pay: a policy can rank "
                 "high by selling stock that it does not have."
             )
-        if isinstance(self.arrivals, Replay) and self.forecast is None:
+        if self.only_hindsight:
             notes.append(
                 "Any policy that knows the distribution, or was trained on this market, has seen "
                 "the replayed rows, which is hindsight. Pass a forecast to give it what was known "

@@ -7,8 +7,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from fisher_gym.core.errors import check_keywords
 from fisher_gym.core.instance import Instance
 from fisher_gym.core.problem import Knows, Problem, Setting
+from fisher_gym.core.solution import Listing, Solution
 
 
 class PlainSetting(Setting):
@@ -36,6 +38,13 @@ class SolvableProblem(Problem):
     @abstractmethod
     def solution(self) -> dict[str, Any]:
         """Return the offline program's `value` and its solution, in JSON's types."""
+
+    @classmethod
+    def solve(cls, keywords: dict[str, Any]) -> Solution:
+        check_keywords(cls, keywords, "keyword")
+        found = cls(**keywords).solution()
+        listings = [Listing({key: found[key] for key in keys}) for keys in cls.solution_tables]
+        return Solution(listings, f"Optimal value {found['value']:.12g}.", found.copy)
 
     def _distribution(self) -> dict[str, Any]:
         """Return the fields of the setting that only a policy that knows the distribution gets."""

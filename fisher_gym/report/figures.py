@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from fisher_gym.core.arrays import Floats
-from fisher_gym.core.formatting import spaced, step_noun
+from fisher_gym.core.formatting import spaced
 from fisher_gym.core.problem import Problem
 from fisher_gym.core.rendering import styles
 from fisher_gym.fisher.problem import DEFAULT_PENALTY
@@ -122,7 +122,7 @@ def paths(episodes: Mapping[str, Paths], problem: Problem) -> Figure:
         for group in [np.flatnonzero(alike), *np.argwhere(~alike)]:
             values = np.concatenate([drawn[i][1].ravel() for i in group])
             _scale(column[group[0]], "y", values, most=4, around_zero=False)
-        column[-1].set(xlim=(0, problem.n), xlabel=f"{step_noun(problem)}s")
+        column[-1].set(xlim=(0, problem.n), xlabel=f"{problem.step_noun}s")
     for axes, label in zip(grid[:, 0], episodes, strict=True):
         axes.set_title(styles.lettering(label, 60), loc="left", pad=3)
     axes.xaxis.set_major_locator(ticker.MaxNLocator(4, steps=[1, 2, 2.5, 5, 10], integer=True))
@@ -145,7 +145,7 @@ def growth(table: pd.DataFrame, scores: Sequence[str], lineup: Lineup, problem: 
             (value, low, high), look = ends[table["policy"] == label].T.values, lineup.look(label)
             axes.plot(horizons, value, **look, markersize=4)
             axes.plot([horizons, horizons], [low, high], color=look["color"], lw=0.8)
-        axes.set(title=spaced(name), xlabel=f"{step_noun(problem)}s", xscale="log")
+        axes.set(title=spaced(name), xlabel=f"{problem.step_noun}s", xscale="log")
         axes.set_xlim(horizons[0] / 1.2, horizons[-1] * 1.2)
         styles.plain_ticks(axes.xaxis, most=3)
         middle = horizons[np.abs(np.log(horizons) - np.log(horizons[[0, -1]]).mean()).argmin()]

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from fisher_gym.core.formatting import spaced
-from fisher_gym.evaluation.display import pages
+from fisher_gym.core.formatting import pages, spaced
 from fisher_gym.evaluation.growth import Growth
 from fisher_gym.evaluation.standings import BLOCKS, Standings
 from fisher_gym.report import figures

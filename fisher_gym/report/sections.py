@@ -4,10 +4,9 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from fisher_gym.core.formatting import counted, spaced
+from fisher_gym.core.formatting import counted, pages, plus_minus, spaced
 from fisher_gym.core.rendering.viewer import History
 from fisher_gym.evaluation import sweeps
-from fisher_gym.evaluation.display import pages, plus_minus
 from fisher_gym.evaluation.result import Comparison, reported
 from fisher_gym.evaluation.rollout import Episodes, play
 from fisher_gym.evaluation.search import only_hindsight

@@ -9,7 +9,6 @@ from matplotlib.figure import Figure
 
 from fisher_gym.core.arrays import Floats
 from fisher_gym.core.env import METADATA
-from fisher_gym.core.formatting import step_noun
 from fisher_gym.core.problem import Problem
 from fisher_gym.core.rendering import styles
 
@@ -42,7 +41,7 @@ class Screen:
                 axes.set_title(title, loc="left", pad=3)
                 axes.set(xlim=(0, problem.n), yticks=[0], yticklabels=["−0,000,000"])
                 styles.plain_ticks(axes.xaxis)
-            axes.set_xlabel(f"{step_noun(problem)}s")
+            axes.set_xlabel(f"{problem.step_noun}s")
             styles.name_legend(self._figure, problem.names, series.values())
             name = styles.lettering(problem.market.name)
             self._figure.suptitle(name, x=0.01, ha="left", size="large")

@@ -6,7 +6,7 @@ import numpy as np
 
 from fisher_gym.core.arrays import Floats
 from fisher_gym.core.columns import CLOCK
-from fisher_gym.core.formatting import counted, printable, step_noun
+from fisher_gym.core.formatting import counted, printable
 from fisher_gym.core.problem import Problem
 
 if TYPE_CHECKING:
@@ -102,7 +102,7 @@ class Viewer:
             raise ResetNeeded("No episode began. Call reset() before render().")
         problem = self.problem
         steps, series = self._history.paths(row)
-        clock = f"{int(steps.max(initial=0)):,} of {counted(problem.n, step_noun(problem))}"
+        clock = f"{int(steps.max(initial=0)):,} of {counted(problem.n, problem.step_noun)}"
         if self.mode == "ansi":
             blocks = [_sparklines(title, y, problem) for title, y in series.items() if len(y)]
             return "\n".join([f"{printable(problem.market.name)}: {clock}\n", *blocks])

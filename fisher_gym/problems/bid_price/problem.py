@@ -46,6 +46,7 @@ class BidPriceProblem(ResourceProblem):
             fixed = market.capacity is not None and market.probabilities is None
             arrivals = "random-order" if fixed else "iid"
         self.arrivals = RowArrivals(market.weights, arrivals, replay, horizon)
+        self.replay = self.arrivals.replay
         self.n, self.revealed = self.arrivals.n, revealed
         self.constants = s = self._constants(self._stock_for(self.n))
         self.fields = info_fields(self.choice, s.m) | (revealed if flag("reveal", reveal) else {})

@@ -74,6 +74,7 @@ class Electricity(SolvableProblem):
                 changes |= demand_fields(demand, **how.pop("demand", {}))
         self.market = grid = Grid.load(market, changes, **how)
         self.arrivals = RowArrivals(np.ones(len(grid.periods)), arrivals, replay, horizon)
+        self.replay = self.arrivals.replay
         self.n, self.names, self.fields = self.arrivals.n, ("power",), dict.fromkeys(FIELDS)
         highest, context = grid.periods.max(axis=0).tolist()
         lowest, context = float(grid.demand.min()), context or 1.0
