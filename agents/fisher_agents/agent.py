@@ -18,7 +18,7 @@ Arrays = dict[str, NDArray[Any]]
 ARCHITECTURES = {
     "mlp": "fisher_agents.mlp:MlpAgent",
     "stock": "fisher_agents.es.stock:StockForm",
-    "purchases": "fisher_agents.es.purchases:PurchasesForm",
+    "purchases": "fisher_agents.es.purchases.form:PurchasesForm",
     "endgame": "fisher_agents.shipped.endgame:EndgameAgent",
 }
 TRANSFER = "To study transfer, pass fisher_agents.load(folder, env, transfer=True)."

@@ -7,7 +7,7 @@ from fisher_agents import curve
 from fisher_agents.es.form import Prior
 from fisher_agents.es.markets import random_problem
 from fisher_agents.es.population import population_returns
-from fisher_agents.es.purchases import PurchasesForm
+from fisher_agents.es.purchases.form import PurchasesForm
 from fisher_agents.es.search import Search
 from fisher_agents.es.small import SmallForm
 from fisher_agents.es.stock import StockForm

@@ -11,7 +11,7 @@ from fisher_agents.es.form import Form
 from fisher_agents.es.learner import EsLearner
 from fisher_agents.es.markets import random_problem
 from fisher_agents.es.population import row_returns
-from fisher_agents.es.purchases import PurchasesForm
+from fisher_agents.es.purchases.form import PurchasesForm
 from fisher_agents.folder import CHECKPOINT
 from fisher_agents.record import Record
 from fisher_agents.run import Run

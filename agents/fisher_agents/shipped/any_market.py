@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from fisher_agents.es.purchases import PurchasesForm
+from fisher_agents.es.purchases.form import PurchasesForm
 from fisher_agents.shipped import FOLDER
 from fisher_agents.storage import load
 

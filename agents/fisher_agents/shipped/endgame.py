@@ -8,7 +8,7 @@ the agent was trained on, `E[w·log(u·x) − λ·overuse + V(stock − x)]`.
 
 import math
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from fisher_agents.agent import Arrays
 from fisher_agents.es.stock import StockForm
 from fisher_gym.core.arrays import Floats, Ints
+from fisher_gym.core.columns import STOCK
 from fisher_gym.core.compiled import lean_kernel
 from fisher_gym.core.problem import Info
 from fisher_gym.core.simd import (
@@ -37,6 +38,16 @@ _TO_POWERS = np.linalg.inv(np.vander(_NODES, increasing=True)).T
 _LOG_PRICE, _TRIED, _REACH, _POWERS = range(4)  # a good's row of scratch; its sales' values follow
 _SALES = _POWERS + _DEGREE + 1
 _ROWS = 64  # episodes at a time through the network, which then stays in the processor's cache
+_PROBABILITY, _BUDGET, _UTILITIES = 0, 1, slice(2, None)  # the columns of the saved `types`
+
+
+class _Buyers(NamedTuple):
+    """The market's types, each of which has one of a few `budgets`."""
+
+    probability: Floats
+    level: Ints
+    log_u: Floats
+    budgets: Floats
 
 
 class EndgameAgent(StockForm):
@@ -53,18 +64,20 @@ class EndgameAgent(StockForm):
         super().__init__(env, weights, config)
         m, types = self.setting.m, weights["types"].astype(float)
         self._moves = weights["moves"].astype(float)
-        if types.shape[1:] != (m + 2,) or self._moves.shape[1:] != (m,):
+        if types.shape[1:] != (_UTILITIES.start + m,) or self._moves.shape[1:] != (m,):
             raise ValueError(f"Its types and moves are not those of {m} goods.")
-        self._budgets, self._levels = np.unique(types[:, 1], return_inverse=True)
-        self._types = np.column_stack([types[:, :2], np.log(np.maximum(types[:, 2:], 1e-300))])
-        self._worth = weights["prices"] / (types[:, 0] @ types[:, 1])
+        budgets, level = np.unique(types[:, _BUDGET], return_inverse=True)
+        log_u = np.log(np.maximum(types[:, _UTILITIES], 1e-300))
+        self._buyers = _Buyers(types[:, _PROBABILITY].copy(), level, log_u, budgets)
+        self._mean_budget = types[:, _PROBABILITY] @ types[:, _BUDGET]
+        self._worth = weights["prices"] / self._mean_budget
 
     def price(self, observation: Floats, info: Info) -> Floats:
         prices = super().price(observation, info)
-        left = self.setting.buyers_left(observation)[:, 0]
+        left = self.setting.buyers_left(observation).ravel()
         for T in np.unique(left[(left >= 1) & (left <= len(self.weights["value.0.bias"]))]):
             rows = left == T
-            prices[rows] = self.improve(observation[rows, :-1], int(T), prices[rows])[0]
+            prices[rows] = self.improve(observation[rows, STOCK], int(T), prices[rows])[0]
         return prices
 
     def improve(self, stock: Floats, T: int, prices: Floats) -> tuple[Floats, Floats]:
@@ -73,17 +86,15 @@ class EndgameAgent(StockForm):
         # No sensible price is far below the one at which the stock just lasts.
         worth = (stock * self._worth).sum(axis=1, keepdims=True)
         lowest = 0.6 * self.weights["prices"] * (T + 1) / (worth + 1e-9)
-        reach = np.minimum(stock, self._budgets[-1] / lowest)
+        reach = np.minimum(stock, self._buyers.budgets[-1] / lowest)
         sales = reach[:, None, None] * (np.eye(m)[:, None] * _NODES[:, None])
         after = self.value((stock[:, None, None] - sales).reshape(len(stock), -1, m), T - 1)
         after = after.reshape(-1, m, _DEGREE + 1)
         powers = ((after - after[..., :1]) @ _TO_POWERS).reshape(len(stock), -1)
         log_prices, gain = np.log(prices), np.empty((len(stock), 1))
-        scratch = lane_array(m, _SALES + len(self._budgets))
-        _search(
-            log_prices, reach, powers, self._moves, self._types, self._levels, self._budgets,
-            self.setting.cap, scratch, gain,
-        )  # fmt: skip
+        scratch = lane_array(m, _SALES + len(self._buyers.budgets))
+        lam = self.setting.cap
+        _search(log_prices, reach, powers, self._moves, self._buyers, lam, scratch, gain)
         return np.exp(log_prices), after[:, 0, 0] + gain[:, 0]
 
     def inputs(self, stock: Floats, T: int) -> tuple[NDArray[np.float32], Floats]:
@@ -92,9 +103,7 @@ class EndgameAgent(StockForm):
         V = z.sum(axis=0) + 0.3
         level, spread = np.log(V / (T + 1)), math.sqrt(T + 1)
         x = [(z - V / len(z)) * (4 / spread), 2 / (1 + 2 * z), np.minimum(z, 2), [level * spread]]
-        return np.concatenate(x).T, T * (self._types[:, 0] @ self._types[:, 1]) * level.astype(
-            float
-        )
+        return np.concatenate(x).T, T * self._mean_budget * level.astype(float)
 
     def value(self, stock: Floats, T: int) -> Floats:
         """Return the return still to come from `T` buyers, up to a term in `T` alone.
@@ -120,9 +129,7 @@ def _search(
     reach: Floats,
     powers: Floats,
     moves: Floats,
-    types: Floats,
-    levels: Ints,
-    budgets: Floats,
+    buyers: _Buyers,
     lam: Floats,
     scratch: LaneArray,
     gain: Floats,
@@ -138,22 +145,8 @@ def _search(
         best = lanes(-math.inf)
         for move in range(len(moves)):
             for j in range(m):
-                y, most = get(scratch, (j, _LOG_PRICE)) + moves[move, j], get(scratch, (j, _REACH))
-                put(scratch, (j, _TRIED), y)
-                per_budget = math.exp(0.0 - y) / most
-                for level in range(len(budgets)):
-                    x, value = budgets[level] * per_budget, lanes(0.0)
-                    for i in range(_DEGREE, -1, -1):
-                        value = value * min(x, 1.0) + get(scratch, (j, _POWERS + i))
-                    put(scratch, (j, _SALES + level), value - lam[j] * most * max(x - 1.0, 0.0))
-            total = lanes(0.0)
-            for k in range(len(types)):
-                top = value = lanes(-math.inf)
-                for j in range(m):
-                    appeal = types[k, 2 + j] - get(scratch, (j, _TRIED))
-                    value = if_above(appeal, top, get(scratch, (j, _SALES + levels[k])), value)
-                    top = max(top, appeal)
-                total += types[k, 0] * (types[k, 1] * top + value)
+                put(scratch, (j, _TRIED), get(scratch, (j, _LOG_PRICE)) + moves[move, j])
+            total = _expected(buyers, lam, scratch)
             for j in range(m):
                 tried, kept = get(scratch, (j, _TRIED)), get(scratch, (j, _LOG_PRICE))
                 put(scratch, (j, _LOG_PRICE), if_above(total, best, tried, kept))
@@ -161,3 +154,26 @@ def _search(
         for j in range(m):
             write(log_prices, row, j, get(scratch, (j, _LOG_PRICE)))
         write(gain, row, 0, best)
+
+
+@lean_kernel
+def _expected(buyers: _Buyers, lam: Floats, scratch: LaneArray) -> Any:
+    """Return the reward and change in value to expect at the tried prices, up to a constant."""
+    for j in range(len(lam)):
+        most = get(scratch, (j, _REACH))
+        per_budget = math.exp(0.0 - get(scratch, (j, _TRIED))) / most
+        for level in range(len(buyers.budgets)):
+            x, value = buyers.budgets[level] * per_budget, lanes(0.0)
+            for i in range(_DEGREE, -1, -1):
+                value = value * min(x, 1.0) + get(scratch, (j, _POWERS + i))
+            put(scratch, (j, _SALES + level), value - lam[j] * most * max(x - 1.0, 0.0))
+    total = lanes(0.0)
+    for k in range(len(buyers.level)):
+        top = value = lanes(-math.inf)
+        level = buyers.level[k]
+        for j in range(len(lam)):
+            appeal = buyers.log_u[k, j] - get(scratch, (j, _TRIED))
+            value = if_above(appeal, top, get(scratch, (j, _SALES + level)), value)
+            top = max(top, appeal)
+        total += buyers.probability[k] * (buyers.budgets[level] * top + value)
+    return total

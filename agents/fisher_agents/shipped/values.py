@@ -10,6 +10,7 @@ from fisher_agents.agent import Agent
 from fisher_agents.record import Record
 from fisher_agents.shipped.endgame import LAYERS, EndgameAgent
 from fisher_gym.core.arrays import Floats
+from fisher_gym.core.columns import STOCK
 from fisher_gym.core.limits import count
 from fisher_gym.core.registry import problem_under
 from fisher_gym.evaluation.rollout import Episodes, play
@@ -85,7 +86,7 @@ def _stocks_met(problem: Any, agent: Agent, episodes: Episodes, buyers: int) -> 
     """Return each episode's stock, by the number of buyers left."""
     lefts = range(problem.n - 1, -1, -1)
     steps = zip(lefts, play(problem, agent, episodes), strict=True)
-    return {T: sim.observation[:, :-1].clip(min=0) for T, (sim, _) in steps if buyers >= T}
+    return {T: sim.observation[:, STOCK].clip(min=0) for T, (sim, _) in steps if buyers >= T}
 
 
 def _near(met: Floats, before: Floats, rng: np.random.Generator) -> Floats:

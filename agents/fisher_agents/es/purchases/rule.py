@@ -11,152 +11,106 @@ remaining buyers will spend. The network's inputs are bounded, whatever the hori
 import math
 from typing import Any
 
-from fisher_agents.es.purchases.memory import (
-    BUDGET_SQUARES,
-    COVARIANCE,
-    FAST_LOG_PRICE,
-    FAST_SHARE,
-    LARGEST,
-    LOG_PRICE,
-    SHARE,
-    SPENT,
-    SQUARES,
-    TOTAL,
-    VARIANCE,
-    rate,
-    steps,
+from fisher_agents.es.layer import output, see_good, see_market
+from fisher_agents.es.purchases import columns as at
+from fisher_agents.es.purchases.columns import UNITS, Local, Memory, Public, Weights
+from fisher_agents.es.purchases.inputs import (
+    Gaps,
+    Outlook,
+    Signs,
+    gaps,
+    local_inputs,
+    outlook,
+    overall_inputs,
+    signs,
+    thinness,
 )
+from fisher_agents.es.purchases.memory import rate
 from fisher_gym.core.arrays import Floats
 from fisher_gym.core.compiled import lean_kernel
-from fisher_gym.core.simd import WIDTH, LaneArray, dot, get, lanes, put, read, write
-
-UNITS, LOCAL, OVERALL, HEADS = 14, 8, 19, 10
-OUT = LOCAL + OVERALL  # a unit's row: weights on a good's inputs, on the market's, then outputs
-_DOUBT, _RESERVE, _FIRST_GUARD, _SHRINK, _SHARPNESS, _THRESHOLD, _SIZE = range(4, 11)  # rates
-_STOCK, _PRICE, _EXCESS, _MARKUP, _GUARD, _PREMIUM, _CONTEXT = range(7)  # of one step
-
-
-@lean_kernel
-def _squash(x: Any) -> Any:
-    return x / math.sqrt(1.0 + x * x)
+from fisher_gym.core.simd import WIDTH, LaneArray, get, lanes, put, read, write
 
 
 @lean_kernel
 def set_prices(
     observation: Floats,
     buyers_left: Floats,
-    units: Floats,
-    public: Floats,
-    hidden: LaneArray,
-    heads: LaneArray,
-    rates: LaneArray,
-    goods: LaneArray,
-    market: LaneArray,
-    scratch: LaneArray,
+    public: Public,
+    w: Weights,
+    memory: Memory,
+    layer: LaneArray,
+    step: LaneArray,
     prices: Floats,
 ) -> None:
-    """Write each row's prices. `public` holds `n`, `λ/r`, the kind of utility and of stock."""
-    m, n, cap, zero = goods.shape[1], public[0], public[1], lanes(0.0)
-    for block in range(len(goods)):
-        row, b = block * WIDTH, block % len(hidden)
-        t, T = read(observation, row, m), max(read(buyers_left, row, 0), 1.0)
-        slow, fast = steps(rates, b, t, m)
-        total = get(market, (block, TOTAL))
-        lump = (get(market, (block, SQUARES)) + 0.5) / (total + 0.5)  # a typical purchase
-        largest = rate(rates, b, _FIRST_GUARD) / math.sqrt(t + 1.0)
-        worth, shares, fast_shares = zero, lanes(1e-9), lanes(1e-9)
+    """Write each row's prices. `layer` and `step` are working memory."""
+    m = len(public.r)
+    for block in range(len(memory.goods)):
+        row, b = block * WIDTH, block % len(w.units)
+        goods, market = memory.goods[block], memory.market[block]
         for j in range(m):
-            z = max(read(observation, row, j) * units[1, j], 1e-6)
-            usual = math.exp(get(goods, (block, j, LOG_PRICE)))
-            put(scratch, (j, _STOCK), z)
-            put(scratch, (j, _PRICE), usual)
-            worth += usual * z
-            shares += get(goods, (block, j, SHARE))
-            fast_shares += get(goods, (block, j, FAST_SHARE))
-            largest = max(largest, get(goods, (block, j, LARGEST)))
-        money = T + lump * rate(rates, b, _RESERVE)
-        level, per_worth, per_share = money / worth, 1.0 / worth, 1.0 / shares
-        doubt = lump * rate(rates, b, _DOUBT)  # shrinks the excess of a thin good to 0
-        dispersion = skew = uneven = zero
-        for j in range(m):
-            need = get(scratch, (j, _PRICE)) * get(scratch, (j, _STOCK)) * per_worth
-            share = get(goods, (block, j, SHARE)) * per_share
-            excess = math.log((share + doubt * slow) / (need + doubt * slow))
-            put(scratch, (j, _EXCESS), excess)
-            dispersion += (share - need) * excess
-            skew += share * share
-            surplus = get(goods, (block, j, SPENT)) - total / m
-            uneven += m * surplus * surplus
-        variance = get(market, (block, VARIANCE)) + lump
-        elasticity = get(market, (block, COVARIANCE)) / variance
-        uneven /= lump * (m - 0.9) * (total + 0.01)  # χ² over its mean, if shares are equal
-        alike = rate(rates, b, _SHRINK) / max(uneven, 1.0)  # as James and Stein shrink
-        # The mean budget is known, so money that fails to come is held by buyers yet to be seen.
-        scatter = max(get(market, (block, BUDGET_SQUARES)) - total * total / max(t, 1.0), 0.0)
-        missing, evidence = (t - total) / (t + 1.0), (t - total) / math.sqrt(scatter + 0.5)
-        sure = rate(rates, b, _SHARPNESS) * (evidence - rate(rates, b, _THRESHOLD))
-        risk = (1.0 - public[3]) * cap * max(missing, 0.0) / (1.0 + math.exp(0.0 - sure))
-        size = rate(rates, b, _SIZE)
-        overall = (
-            lanes(1.0), 4.0 * _squash(missing), 3.0 * _squash(0.25 * evidence),
-            3.0 * _squash(0.5 * uneven), 2.0 * _squash(0.4 * elasticity), 2.0 * lump / variance,
-            2.0 * t / n - 1.0, 2.0 * math.sqrt(m / (m + t)),
-            2.0 * math.sqrt(m * lump / (m * lump + T)), 2.0 / math.sqrt(T),
-            lanes(min(math.log(m), 4.0) - 2.0),
-            2.0 * _squash(2.0 * dispersion / (m * lump * slow)) - 1.0,
-            2.0 * _squash(0.5 * (m * skew - 1.0)), 2.0 * _squash(0.5 * math.log(lump)),
-            2.0 * _squash(0.5 * math.log(largest / lump)), 2.0 * _squash(math.log(level)),
-            lanes(public[2] - 1.0), lanes(2.0 * public[3]),
-            lanes(min(math.log(cap / (2 * m)), 2.0)),
-        )  # fmt: skip
-        for k in range(UNITS):
-            put(scratch, (k, _CONTEXT), dot(hidden, (b, k, LOCAL), overall))
+            put(step, (j, at.STOCK), max(read(observation, row, j) * public.worth[j], 1e-6))
+        left = read(buyers_left, row, 0)
+        now = outlook(public.n - left, max(left, 1.0), goods, market, w.rates, b, step)
+        seen = signs(now, goods, market)
+        overall = overall_inputs(now, seen, public, goods, market, step)
+        see_market(layer, UNITS, w.units, b, at.OVERALL, overall)
+        alike = rate(w.rates, b, at.SHRINK) / max(seen.uneven, 1.0)  # as James and Stein shrink
+        risk, size = _risk(seen, public, w.rates, b), rate(w.rates, b, at.SIZE)
 
-        worth, log_level, per_share = zero, math.log(level), 1.0 / fast_shares
+        worth = lanes(0.0)
         for j in range(m):
-            z, usual = get(scratch, (j, _STOCK)), get(scratch, (j, _PRICE))
-            excess, log_price = get(scratch, (j, _EXCESS)), get(goods, (block, j, LOG_PRICE))
-            trend, value = get(goods, (block, j, FAST_LOG_PRICE)) - log_price, level * usual * z
-            share = get(goods, (block, j, FAST_SHARE)) * per_share
-            recent = math.log((share + doubt * fast) / (usual * z * level / money + doubt * fast))
-            behind = math.log((level * usual * T / m + doubt) / (value + doubt))
-            thin = math.sqrt(lump / (lump + value))
-            unseen = math.sqrt(lump / (lump + get(goods, (block, j, SPENT))))
-            local = (
-                2.0 * _squash(excess), 2.0 * _squash(recent), 2.0 * _squash(behind),
-                2.0 * _squash(trend), 2.0 * _squash(0.5 * (log_price + log_level)),
-                3.0 * thin - 1.0, 3.0 * unseen - 1.0,
-                2.0 * get(goods, (block, j, LARGEST)) / largest - 1.0,
-            )  # fmt: skip
-            on_excess, on_recent = get(heads, (b, 0)), get(heads, (b, 1))
-            on_trend, markup, guard = get(heads, (b, 3)), get(heads, (b, 4)), get(heads, (b, 5))
-            ceiling, even, on_paced = get(heads, (b, 6)), get(heads, (b, 7)), get(heads, (b, 8))
-            on_behind, insure = get(heads, (b, 2)), get(heads, (b, 9))
-            for k in range(UNITS):
-                h = max(get(scratch, (k, _CONTEXT)) + dot(hidden, (b, k, 0), local), 0.0)
-                on_excess += h * get(hidden, (b, k, OUT))
-                on_recent += h * get(hidden, (b, k, OUT + 1))
-                on_behind += h * get(hidden, (b, k, OUT + 2))
-                on_trend += h * get(hidden, (b, k, OUT + 3))
-                markup += h * get(hidden, (b, k, OUT + 4))
-                guard += h * get(hidden, (b, k, OUT + 5))
-                ceiling += h * get(hidden, (b, k, OUT + 6))
-                even += h * get(hidden, (b, k, OUT + 7))
-                on_paced += h * get(hidden, (b, k, OUT + 8))
-                insure += h * get(hidden, (b, k, OUT + 9))
-            tilt = on_excess * excess + on_recent * recent + on_behind * behind
-            tilt += on_trend * local[3]
-            paced = math.log((money / m + 0.3 * lump) / (value + 0.3 * lump))  # to equal shares
-            tilt += min(max(alike * (1.0 + even), 0.0), 1.0) * (on_paced * paced - tilt)
-            price = usual * math.exp(min(max(tilt, -4.0), 4.0))
+            z, usual = get(step, (j, at.STOCK)), get(step, (j, at.USUAL_PRICE))
+            gap, thin = gaps(now, goods, step, j), thinness(now, now.level * usual * z)
+            local = local_inputs(now, gap, thin, goods, j)
+            see_good(layer, UNITS, w.units, b, local)
+            price = usual * math.exp(_tilt(gap, local, alike, layer, w, b))
             worth += price * z
-            put(scratch, (j, _MARKUP), price * math.exp(2.0 * markup * thin))
-            put(scratch, (j, _PREMIUM), risk * math.exp(2.0 * insure) * size / (size + z))
-            guard -= min(max(guard, -0.15), 0.15)  # a flat stretch, at exactly the largest purchase
-            floor = largest * 1.00001 * math.exp(4.0 * guard) / z
-            put(scratch, (j, _GUARD), min(floor, cap * math.exp(2.0 * min(ceiling, 1.0))))
+            markup, insure = _head(layer, w, b, at.MARKUP), _head(layer, w, b, at.INSURE)
+            guard = _guard_price(now, z, public, layer, w, b)
+            put(step, (j, at.MARKED_UP), price * math.exp(2.0 * markup * thin))
+            put(step, (j, at.PREMIUM), risk * math.exp(2.0 * insure) * size / (size + z))
+            put(step, (j, at.GUARD_PRICE), guard)
 
-        level = money / worth
+        level = now.money / worth
         for j in range(m):
-            price = level * get(scratch, (j, _MARKUP)) + get(scratch, (j, _PREMIUM))
-            write(prices, row, j, max(price, get(scratch, (j, _GUARD))) * units[0, j])
+            price = level * get(step, (j, at.MARKED_UP)) + get(step, (j, at.PREMIUM))
+            write(prices, row, j, max(price, get(step, (j, at.GUARD_PRICE))) * public.r[j])
+
+
+@lean_kernel
+def _head(layer: LaneArray, w: Weights, b: int, head: int) -> Any:
+    return output(layer, UNITS, w.units, b, at.OUT + head, get(w.heads, (b, head)))
+
+
+@lean_kernel
+def _tilt(gap: Gaps, local: Local, alike: Any, layer: LaneArray, w: Weights, b: int) -> Any:
+    """Return the log of a good's price over its usual one, before all are scaled."""
+    tilt = (
+        _head(layer, w, b, at.ON_EXCESS) * gap.excess
+        + _head(layer, w, b, at.ON_RECENT) * gap.recent
+        + _head(layer, w, b, at.ON_BEHIND) * gap.behind
+        + _head(layer, w, b, at.ON_TREND) * local.trend
+    )
+    lean = min(max(alike * (1.0 + _head(layer, w, b, at.EVEN)), 0.0), 1.0)
+    tilt += lean * (_head(layer, w, b, at.ON_PACED) * gap.paced - tilt)
+    return min(max(tilt, -4.0), 4.0)
+
+
+@lean_kernel
+def _risk(seen: Signs, public: Public, rates: LaneArray, b: int) -> Any:
+    """Return the penalty to expect on a unit from large budgets that are yet to be seen.
+
+    The mean budget is known, so they hold the money that has failed to come.
+    """
+    sure = rate(rates, b, at.SHARPNESS) * (seen.evidence - rate(rates, b, at.THRESHOLD))
+    penalty = (1.0 - public.hard) * public.cap * max(seen.missing, 0.0)
+    return penalty / (1.0 + math.exp(0.0 - sure))
+
+
+@lean_kernel
+def _guard_price(now: Outlook, z: Any, public: Public, layer: LaneArray, w: Weights, b: int) -> Any:
+    """Return the price at which about the largest purchase takes no more than the stock `z`."""
+    guard, ceiling = _head(layer, w, b, at.GUARD), _head(layer, w, b, at.CEILING)
+    guard -= min(max(guard, -0.15), 0.15)  # a flat stretch, at exactly the largest purchase
+    floor = now.largest * 1.00001 * math.exp(4.0 * guard) / z
+    return min(floor, public.cap * math.exp(2.0 * min(ceiling, 1.0)))
