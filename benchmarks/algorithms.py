@@ -1,10 +1,14 @@
 """The algorithms that we wrote ourselves, against the library calls that could replace them."""
 
+import math
+
+import numba
 import numpy as np
 from harness import race, show
 from scipy.optimize import linprog
 
 from fisher_gym.core.draws import Draws
+from fisher_gym.core.simd import WIDTH, dot, get, lane_array, lanes, read, write
 from fisher_gym.core.streams import uniforms
 from fisher_gym.problems.simplex import Programs
 
@@ -55,12 +59,68 @@ def alias_rows(size, batch=1024, steps=256):
     yield race(f"a row out of {size:,} / `Generator.choice`", ours, choice, None)
 
 
+_INPUTS, _UNITS = 4, 14
+
+
+@numba.njit(error_model="numpy")
+def _network_in_lanes(stock, weights, prices):
+    for row in range(0, len(stock), WIDTH):
+        b = row // WIDTH
+        for j in range(stock.shape[1]):
+            z, total = read(stock, row, j), lanes(0.0)
+            inputs = (lanes(1.0), math.log(z), 1.0 / (1.0 + z), math.sqrt(z))
+            for k in range(_UNITS):
+                total += max(dot(weights, (b, k, 0), inputs), 0.0) * get(weights, (b, k, _INPUTS))
+            write(prices, row, j, math.exp(total))
+
+
+@numba.njit(error_model="numpy", fastmath=True)
+def _network_by_row(stock, weights, prices):
+    zero, one = np.float32(0), np.float32(1)
+    for row in range(len(stock)):
+        for j in range(stock.shape[1]):
+            z, total = np.float32(stock[row, j]), zero
+            inputs = (one, math.log(z), one / (one + z), math.sqrt(z))
+            for k in range(_UNITS):
+                h = zero
+                for i in range(_INPUTS):
+                    h += weights[row, k, i] * inputs[i]
+                total += max(h, zero) * weights[row, k, _INPUTS]
+            prices[row, j] = math.exp(total)
+
+
+def simd_rows(m, members=96, steps=200):
+    """Race on a small network that prices each good, with other weights in each row."""
+    rng = np.random.default_rng(0)
+    stock = rng.lognormal(0, 1, (members, m))
+    by_row = rng.normal(0, 0.2, (members, _UNITS, _INPUTS + 1)).astype(np.float32)
+    in_lanes = lane_array(members // WIDTH, _UNITS, _INPUTS + 1)
+    in_lanes[:] = np.moveaxis(by_row.reshape(-1, WIDTH, _UNITS, _INPUTS + 1), 1, -1)
+    our_prices, their_prices = np.empty((2, members, m))
+
+    def pricing(kernel, weights, prices):
+        def work():
+            for _ in range(steps):
+                kernel(stock, weights, prices)
+            return steps * members
+
+        work()
+        return work
+
+    ours = pricing(_network_in_lanes, in_lanes, our_prices)
+    peer = pricing(_network_by_row, by_row, their_prices)
+    np.testing.assert_allclose(our_prices, their_prices, rtol=1e-4)
+    yield race(f"a network's prices for {m} goods / plain Numba, `fastmath`", ours, peer, None)
+
+
 def rows():
-    """Yield the results, in time per program and per row drawn."""
+    """Yield the results, in time per program, per row drawn and per row priced."""
     for m, size in ((3, 6), (5, 200), (20, 2000)):
         yield from simplex_rows(m, size, batch=64 if size < 1000 else 8)
     for size in (10, 4096, 1_000_000):
         yield from alias_rows(size)
+    for m in (5, 32):
+        yield from simd_rows(m)
 
 
 if __name__ == "__main__":

@@ -1,3 +1,5 @@
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -77,6 +79,18 @@ def test_the_search_finds_the_bottom_of_a_noisy_bowl_and_leaves_fixed_weights():
         found.step(lambda population: bowl(population) + rng.normal(size=32), generation / 200)
     np.testing.assert_allclose(found.weights()["x"].ravel(), np.arange(6), atol=0.15)
     assert found.weights()["fixed"].tolist() == [1, 1]
+
+
+def test_cma_obeys_the_internal_rates_that_we_set(monkeypatch):
+    def moves(rate):
+        found = Search({"x": Prior(np.zeros((2, 3)), 0.5)}, 32, 1.0, rate, np.random.default_rng(0))
+        found.step(bowl, 0.0)
+        return found.state()["mean"], np.log(found.state()["scales"])
+
+    mean, scales = moves(1.0)
+    np.testing.assert_allclose(moves(0.25)[0], mean / 4)
+    monkeypatch.setattr("fisher_agents.es.search._Rates", Mock())
+    assert 0 < np.linalg.norm(scales) < np.linalg.norm(moves(1.0)[1]) / 6
 
 
 def test_a_restored_search_goes_on_as_the_original_does():

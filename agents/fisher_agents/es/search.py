@@ -15,6 +15,20 @@ with warnings.catch_warnings(action="ignore"):  # its notes about optional packa
 _WINDOW = 10  # the agent averages about the last tenth of the search's means
 
 
+class _Rates:
+    """The only place that writes `cma`'s internal parameters, for which it has no options."""
+
+    def __init__(self, es: cma.CMAEvolutionStrategy) -> None:
+        self._parameters = es.sp
+        # At their usual rates, the scales collapse on noise long before the mean has arrived.
+        self._parameters.c1_sep = 0
+        self._parameters.cmu_sep /= 8
+
+    def set_mean_rate(self, rate: float) -> None:
+        """Set the share of each step that the mean takes."""
+        self._parameters.cmean = rate
+
+
 class Search:
     """A population around a mean, in units of the priors' spreads.
 
@@ -47,8 +61,7 @@ class Search:
             "verbose": -9, "signals_filename": "",
         }  # fmt: skip
         self._es = cma.CMAEvolutionStrategy(mean, self._sigma, options)
-        # At their usual rates, the scales collapse on noise long before the mean has arrived.
-        self._es.sp.c1_sep, self._es.sp.cmu_sep = 0, self._es.sp.cmu_sep / 8
+        self._rates = _Rates(self._es)
 
     def _mirrored(self, members: int, size: int) -> Floats:
         """Opposite pairs, in whose difference the fitness's curvature cancels."""
@@ -58,7 +71,8 @@ class Search:
     def step(self, loss: Callable[[Arrays], Floats], progress: float) -> Floats:
         """Draw a population, move towards the members of least `loss`, and return the losses."""
         es = self._es
-        es.sigma, es.sp.cmean = self._sigma * 0.5**progress, self._rate * 0.15**progress
+        es.sigma = self._sigma * 0.5**progress
+        self._rates.set_mean_rate(self._rate * 0.15**progress)
         points = es.ask()
         losses = loss(self._named(np.array(points)))
         es.tell(points, losses.tolist())
