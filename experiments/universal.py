@@ -4,8 +4,7 @@ from pathlib import Path
 
 import typer
 
-from fisher_agents import save
-from fisher_agents.es.universal import RandomMarkets, train_universal
+from fisher_agents import save, train
 from fisher_agents.shipped import FOLDER
 
 
@@ -19,9 +18,10 @@ def main(
     """Runs already in OUT/SEED are resumed. With --ship, the best replaces the package's agent."""
     if ship and quick:
         raise typer.BadParameter("A quick run is too short to ship.")
-    out, steps, markets = (out / "quick", 2_000_000, 8) if quick else (out, steps, 48)
-    agents = [train_universal(out / str(seed), steps, seed, markets) for seed in range(seeds)]
-    scores = list(map(RandomMarkets(4 * markets), agents))
+    out, steps, episodes = (out / "quick", 2_000_000, 256) if quick else (out, steps, 3072)
+    how = {"family": "mixed-v1", "algo": "es", "steps": steps, "validation_episodes": episodes}
+    agents = [train(seed=seed, out=out / str(seed), resume=True, **how) for seed in range(seeds)]
+    scores = [agent.record.validation["value"] for agent in agents]
     for seed, agent in enumerate(agents):
         print(f"seed {seed}: {scores[seed]:.2f} on validation markets; {agent.record.effort}")
     if ship:

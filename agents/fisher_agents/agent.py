@@ -74,9 +74,9 @@ class Agent(Policy):
         return agent
 
     def _difference(self, record: Record, problem: Problem) -> str | None:
-        if record.env != problem.env_id:
-            raise ValueError(f"This is an agent for {record.env}, not {problem.env_id}.")
-        if self.any_market:
+        if record.acts_in != problem.env_id:
+            raise ValueError(f"This is an agent for {record.acts_in}, not {problem.env_id}.")
+        if self.any_market or record.across_markets:
             return None
         if not record.trained_on(problem):
             return f"on another market ({record.keywords.get('market')!r})"

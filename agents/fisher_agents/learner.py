@@ -18,13 +18,17 @@ ALGORITHMS = {
     "td3": "fisher_agents.sb3_learner:Td3Learner",
     "es": "fisher_agents.es.learner:EsLearner",
 }
+FAMILY_ALGORITHMS = {
+    "es": "fisher_agents.es.universal:FamilyLearner",
+}
 
 
 class Learner(ABC):
     """One algorithm's run on one problem. It draws its episodes from the `"train"` split.
 
     Args:
-        problem: What to train on.
+        problem: What to train on. For one of `FAMILY_ALGORITHMS` it is a `FamilyProblem`, and
+            `agent` returns an agent for any one market, which the run rebuilds for the others.
         transforms: Whether `scale_action`, `scale_observation` and `shape_reward` are on.
         seeds: The source of all its randomness. A resumed run is given a fresh one.
         options: The user's changes to its settings. An unknown one is a `ValueError`.
@@ -65,8 +69,8 @@ class Learner(ABC):
         return {}
 
 
-def learner_class(algo: str) -> type[Learner]:
+def learner_class(algo: str, known: Mapping[str, str] = ALGORITHMS) -> type[Learner]:
     """Return the class of an algorithm, given its name."""
-    if algo not in ALGORITHMS:
-        raise ValueError(unknown("algorithm", algo, ALGORITHMS))
-    return pkgutil.resolve_name(ALGORITHMS[algo])
+    if algo not in known:
+        raise ValueError(unknown("algorithm", algo, known))
+    return pkgutil.resolve_name(known[algo])

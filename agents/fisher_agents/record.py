@@ -12,6 +12,8 @@ from fisher_agents.public_problem import public_constants
 from fisher_gym.core.fingerprint import table_fingerprint
 from fisher_gym.core.instance import Instance
 from fisher_gym.core.problem import Problem
+from fisher_gym.core.registry import FISHER
+from fisher_gym.family.problem import FamilyProblem
 
 FORMAT = 2
 
@@ -28,8 +30,8 @@ class Record(BaseModel):
     """How an agent was trained. It holds no table, so it can be shared.
 
     Attributes:
-        env: The id of the plain env.
-        keywords: The env's keywords, with a fingerprint in place of each table.
+        env: The id of the plain env, or of the family env.
+        keywords: The env's keywords, with a fingerprint in place of each table or family.
         fingerprint: That of the market whose buyers the agent was trained on.
         constants: The env's public constants, which let the agent act without its market.
         transforms: Which of `scale_action`, `scale_observation` and `shape_reward` were on.
@@ -67,6 +69,16 @@ class Record(BaseModel):
             constants=public_constants(problem),
             **fields,
         )
+
+    @property
+    def across_markets(self) -> bool:
+        """Whether the agent was trained on a family, and so fits any market."""
+        return self.env == FamilyProblem.env_id
+
+    @property
+    def acts_in(self) -> str:
+        """The id of the env that the agent is a policy for."""
+        return FISHER if self.across_markets else self.env
 
     def next_seeds(self) -> np.random.SeedSequence:
         """Return the source of randomness for training on from here."""

@@ -15,7 +15,7 @@ from fisher_agents.checkpoint import Budget, Checkpoint, Effort, Point
 from fisher_agents.folder import BOARD, CHECKPOINT, PICTURE, TABLE
 from fisher_agents.learner import Learner
 from fisher_agents.record import Record
-from fisher_agents.validation import Validation
+from fisher_agents.validation import Levels, Validation
 
 _VALIDATIONS = 30  # spaced by progress, not by the clock, so that a seed fixes the saved agent
 _PATIENCE = 20  # the most seconds between checkpoints
@@ -54,7 +54,7 @@ class Run:
         cls = architecture_class(past.architecture)
         self._best = cls(self._validation.problem, past.weights, past.config)
 
-    def finish(self, budget: Budget, baselines: Mapping[str, Any], progress: bool) -> Agent:
+    def finish(self, budget: Budget, baselines: Levels, progress: bool) -> Agent:
         """Train to the end, draw the curve against the baselines, and return the best agent.
 
         A budget with no limit stands for the run's own: the checkpoint's, or the learner's default.
@@ -75,8 +75,8 @@ class Run:
                 with bar:
                     self._train(board, bar)
                     task = bar.add_task("Baselines", status="")
-                    for label, policy in bar.track(baselines.items(), task_id=task):
-                        levels[label] = self._validation(policy)
+                    for label, score in bar.track(baselines.items(), task_id=task):
+                        levels[label] = score()
             finally:
                 if self._curve:  # after Ctrl-C too
                     self._draw(levels)
@@ -122,10 +122,14 @@ class Run:
         return min(self._curve, key=lambda point: point.score)
 
     def _record_so_far(self) -> Record:
-        lowest = self._lowest()
+        lowest, validation = self._lowest(), self._validation
         results = {
             "steps": lowest.effort.steps,
-            "validation": self._validation.described() | {"value": lowest.score},
+            "validation": {
+                "score": validation.score,
+                "episodes": validation.episodes,
+                "value": lowest.score,
+            },
             "effort": self._effort._asdict(),
         }
         return self._record.model_copy(update=results)

@@ -82,6 +82,7 @@ def load(folder: str | os.PathLike[str], env: Any = None, transfer: bool = False
         folder: What `train` or `save` wrote. Only `agent.json` and the weights are read.
         env: The env to act in; by default, the one that it was trained on. Its market or its
             forecast must be the agent's. The horizon, penalty and other keywords may differ.
+            An agent that was trained on a family takes any market, and `default` by default.
         transfer: Allow another market, if its spaces have the same shapes, and let `compare`
             score the agent on another market or capacity per step.
     """
@@ -91,9 +92,10 @@ def load(folder: str | os.PathLike[str], env: Any = None, transfer: bool = False
     cls = architecture_class(manifest.architecture)
     weights = read_weights(folder / manifest.weights)
     problem = _training_problem(manifest) if env is None else problem_under(env)
-    if problem.env_id != manifest.env:
-        raise ValueError(f"{folder} holds an agent for {manifest.env}, not {problem.env_id}.")
-    if not (env is None or transfer or cls.any_market or manifest.trained_on(problem)):
+    if problem.env_id != manifest.acts_in:
+        raise ValueError(f"{folder} holds an agent for {manifest.acts_in}, not {problem.env_id}.")
+    any_market = cls.any_market or manifest.across_markets
+    if not (env is None or transfer or any_market or manifest.trained_on(problem)):
         raise ValueError(
             f"The agent in {folder} was trained on another market "
             f"({manifest.keywords.get('market')!r}), so it does not fit this one "
@@ -112,6 +114,8 @@ def load(folder: str | os.PathLike[str], env: Any = None, transfer: bool = False
 
 
 def _training_problem(record: Record) -> Problem:
+    if record.across_markets:
+        return make_problem(record.acts_in)
     if record.constants:
         return PublicProblem(record.env, record.constants)
     return recorded_problem(record.env, record.keywords)
@@ -124,7 +128,7 @@ def recorded_problem(env_id: str, keywords: dict[str, Any]) -> Problem:
     except (ValueError, TypeError, OSError) as error:
         raise ValueError(
             f"The agent's env cannot be made again from its record. {error} "
-            "If its market is code, such as a sampler, or is not in the record, pass it again."
+            "If its market or family is code, such as a sampler, pass it again."
         ) from None
 
 

@@ -21,7 +21,7 @@ _OPTION_OF = {
     "markets": "--market",
     "options": "--option",
     **{name: f"--{name}" for name in ("env", "episodes", "seed", "jobs", "out")},
-    **{name: f"--{name}" for name in ("algo", "steps", "minutes", "resume", "overwrite")},
+    **{name: f"--{name}" for name in ("family", "algo", "steps", "minutes", "resume", "overwrite")},
 }
 
 _market = functools.partial(Option, rich_help_panel="Market", show_default=False)

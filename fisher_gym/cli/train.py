@@ -15,6 +15,9 @@ def train(
     keywords: dict[str, Any],
     out: Annotated[Path, Option(help="The folder for the agent, its curve and its logs.")],
     buyers: options.Buyers = None,
+    family: Annotated[
+        str | None, Option(help="Train for any market: mixed-v1, five-v1 or a table.")
+    ] = None,
     algo: Annotated[str | None, Option(help="ppo (default), a2c, sac, td3 or es.")] = None,
     steps: Annotated[int | None, Option(help="Env steps (default: 3 minutes or less).")] = None,
     minutes: Annotated[float | None, Option(help="Stop after this long.")] = None,
@@ -36,6 +39,7 @@ def train(
             steps=steps,
             seed=seed,
             out=out,
+            family=family,
             resume=resume,
             overwrite=overwrite,
             minutes=minutes,

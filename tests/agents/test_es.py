@@ -13,7 +13,6 @@ from fisher_agents.es.purchases.form import PurchasesForm
 from fisher_agents.es.search import Search
 from fisher_agents.es.small import SmallForm
 from fisher_agents.es.stock import StockForm
-from fisher_agents.es.universal import train_universal
 from fisher_agents.mlp import MlpAgent
 from fisher_gym import Market, compare
 from fisher_gym.core.registry import FISHER, PROBLEMS, make_problem
@@ -172,12 +171,3 @@ def test_random_markets_cover_what_the_docs_promise():
     assert 20 <= min(buyers) < 2000 < max(buyers) <= 3000
     assert len({p.market.utility for p in problems}) == 4
     assert max(p.arrivals.max_budget / p.arrivals.mean_budget for p in problems) > 50
-
-
-def test_universal_training_resumes_and_refuses_another_seed(tmp_path):
-    first = train_universal(tmp_path, 1, seed=0, validation_markets=3).record.effort["steps"]
-    again = train_universal(tmp_path, first + 1, seed=0, validation_markets=3)
-    steps = np.loadtxt(tmp_path / "curve.csv", delimiter=",", skiprows=1)[:, 0]
-    assert steps.tolist() == [0, first, again.record.effort["steps"]]
-    with pytest.raises(ValueError, match="another seed"):
-        train_universal(tmp_path, 1, seed=1)

@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 
 import fisher_agents
 import fisher_gym
-from fisher_agents import load, save, training
+from fisher_agents import load, save, validation
 from fisher_agents.checkpoint import Checkpoint
 from fisher_agents.folder import BOARD, CHECKPOINT
 from fisher_agents.sb3_learner import PpoLearner
@@ -204,7 +204,7 @@ class TestRuns:
             "fisher_agents.curve.write_picture", lambda _, __, levels, path: drawn.append(levels)
         )
         train(steps=64, baselines=None)
-        monkeypatch.setattr(training, "_BASELINE_WORK", 0)
+        monkeypatch.setattr(validation, "_BASELINE_WORK", 0)
         train(steps=64, baselines=None)
         assert {"guarded", "adaptive", "pacing"} <= set(drawn[0])
         assert {"guarded", "adaptive", "pacing"} & set(drawn[1]) == {"pacing"}
