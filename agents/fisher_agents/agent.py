@@ -20,6 +20,7 @@ ARCHITECTURES = {
     "stock": "fisher_agents.es.stock:StockForm",
     "purchases": "fisher_agents.es.purchases.form:PurchasesForm",
     "endgame": "fisher_agents.shipped.endgame:EndgameAgent",
+    "shared": "fisher_agents.shared_agent:SharedAgent",
 }
 TRANSFER = "To study transfer, pass fisher_agents.load(folder, env, transfer=True)."
 

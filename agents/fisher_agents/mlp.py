@@ -13,7 +13,7 @@ from fisher_gym.core.limits import flag
 from fisher_gym.core.problem import Info
 from fisher_gym.core.registry import problem_under
 
-_ACTIVATIONS = {"tanh": lambda x: np.tanh(x, out=x), "relu": lambda x: np.maximum(x, 0, out=x)}
+ACTIVATIONS = {"tanh": lambda x: np.tanh(x, out=x), "relu": lambda x: np.maximum(x, 0, out=x)}
 
 
 class MlpAgent(Agent):
@@ -30,8 +30,8 @@ class MlpAgent(Agent):
     def __init__(self, env: Any, weights: Arrays, config: Mapping[str, Any]) -> None:
         super().__init__(env, weights, config)
         problem = problem_under(env)
-        if config["activation"] not in _ACTIVATIONS:
-            raise ValueError(unknown("activation", config["activation"], _ACTIVATIONS))
+        if config["activation"] not in ACTIVATIONS:
+            raise ValueError(unknown("activation", config["activation"], ACTIVATIONS))
         self._horizon_keyword = problem.horizon_keyword
         self._scaling = scaling = problem.scaling()
         self._features = flag("scale_observation", config["scale_observation"])
@@ -56,7 +56,7 @@ class MlpAgent(Agent):
         # A product for each row, since BLAS would round a whole batch by its size.
         x = np.ascontiguousarray(seen, np.float32)[:, None]
         for i, (matrix, bias) in enumerate(self._layers):
-            x = (_ACTIVATIONS[self.config["activation"]](x) if i else x) @ matrix
+            x = (ACTIVATIONS[self.config["activation"]](x) if i else x) @ matrix
             x += bias
         x = x[:, 0]
         if self._discrete:
