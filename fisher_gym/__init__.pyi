@@ -5,11 +5,11 @@ from .core.scaling import Scaling as Scaling
 from .core.simulator import Simulator as Simulator
 from .core.wrappers import Scaled as Scaled
 from .core.wrappers import ScaledVector as ScaledVector
-from .evaluation.comparison import compare as compare
+from .evaluation.compare import compare as compare
+from .evaluation.comparison import Comparison as Comparison
 from .evaluation.functions import ScaledPolicy as ScaledPolicy
 from .evaluation.growth import Growth as Growth
 from .evaluation.growth import scale as scale
-from .evaluation.result import Comparison as Comparison
 from .evaluation.search import Tuning as Tuning
 from .evaluation.standings import Standings as Standings
 from .evaluation.suite import suite as suite

@@ -8,11 +8,9 @@ from typing import Annotated
 import typer
 
 from fisher_gym import __version__
-from fisher_gym.cli.compare import compare
 from fisher_gym.cli.reading import EachReadingOnce
-from fisher_gym.cli.scale import scale
+from fisher_gym.cli.scoring import compare, scale, suite
 from fisher_gym.cli.solve import solve
-from fisher_gym.cli.suite import suite
 from fisher_gym.cli.train import train
 
 app = typer.Typer(

@@ -2,16 +2,13 @@
 
 import functools
 import inspect
-import json
 from collections.abc import Callable
-from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
 
 from fisher_gym.cli.reading import Read, reading_options
 from fisher_gym.core.assignments import assignments
-from fisher_gym.core.formatting import printable
 from fisher_gym.core.registry import FISHER, problem_class
 
 # The arguments that commands fill from options of their own.
@@ -24,6 +21,7 @@ _OPTION_OF = {
     **{name: f"--{name}" for name in ("family", "algo", "steps", "minutes", "resume", "overwrite")},
 }
 
+Command = Callable[..., None]
 _market = functools.partial(Option, rich_help_panel="Market", show_default=False)
 
 Buyers = Annotated[
@@ -35,23 +33,9 @@ Buyers = Annotated[
         "all rows under --replay, each market's own in suite).",
     ),
 ]
-Policies = Annotated[
-    list[str] | None,
-    Option(
-        "--policy",
-        help="NAME, NAME:tuned, NAME:tuned,effort=10, NAME:key=value,… or a saved agent's folder. "
-        "Repeat it for more.",
-        show_default=False,
-    ),
-]
-EpisodeCount = Annotated[int | None, Option(help="Episodes per policy (default 1,000).")]
-Seed = Annotated[int, Option(help="Fixes the buyers.")]
-Jobs = Annotated[int | None, Option(help="Worker processes; -1 is one per core.")]
-Out = Annotated[Path | None, Option(help="A folder for the report, figures and tables.")]
-AsJson = Annotated[bool, Option("--json", help="Print JSON alone.")]
 
 
-def _env_keywords(
+def several_markets(
     market: Annotated[list[str] | None, _market(help="A preset's name or a file.")] = None,
     penalty: Annotated[float | None, _market(help="The penalty multiplier (default 2).")] = None,
     capacity: Annotated[str | None, _market(help="Each good's total, as in 3,5,2.")] = None,
@@ -66,6 +50,7 @@ def _env_keywords(
     more: Annotated[list[str] | None, _market("--set", help="Any env keyword: key=value.")] = None,
     read: Read = None,
 ) -> dict[str, Any]:
+    """Return the env's id and keywords, from its options. A repeated `--market` gives `A,B`."""
     given = {
         "market": ",".join(market) if market else None,
         "penalty": penalty,
@@ -98,26 +83,32 @@ def merged(keywords: dict[str, Any], extra: dict[str, Any]) -> dict[str, Any]:
     return keywords | extra
 
 
-def with_env_options(
-    command: Callable[..., None], many_markets: bool = False
-) -> Callable[..., None]:
-    """Give a command the env's options. It receives them as its first argument, a dict.
+def with_options(group: Callable[..., Any]) -> Callable[[Command], Command]:
+    """Give a command the options that `group` takes. Its first argument is what `group` returns."""
+    shared = inspect.signature(group).parameters
 
-    With `many_markets`, a repeated `--market` arrives as `A,B`.
-    """
-    shared = inspect.signature(_env_keywords).parameters
-    _, *own = inspect.signature(command).parameters.values()
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def run(*outer: Any, **values: Any) -> None:
+            command(group(**{name: values.pop(name) for name in shared}), *outer, **values)
 
-    @functools.wraps(command)
-    def run(**values: Any) -> None:
-        if len(values["market"] or ()) > 1 and not many_markets:
-            raise ValueError("This command takes one --market. For several, use suite.")
-        command(_env_keywords(**{name: values.pop(name) for name in shared}), **values)
+        _, *own = inspect.signature(command).parameters.values()
+        signature = inspect.Signature([*own, *shared.values()])
+        run.__signature__ = signature  # type: ignore[attr-defined]
+        run.__annotations__ = {name: p.annotation for name, p in signature.parameters.items()}
+        return run
 
-    signature = inspect.Signature([*own, *shared.values()])
-    run.__signature__ = signature  # type: ignore[attr-defined]
-    run.__annotations__ = {name: p.annotation for name, p in signature.parameters.items()}
-    return run
+    return decorate
+
+
+@functools.wraps(several_markets)
+def _one_market(**values: Any) -> dict[str, Any]:
+    if len(values["market"] or ()) > 1:
+        raise ValueError("This command takes one --market. For several, use suite.")
+    return several_markets(**values)
+
+
+with_env_options = with_options(_one_market)
 
 
 def horizon(keywords: dict[str, Any], buyers: int | None) -> dict[str, int]:
@@ -136,16 +127,3 @@ def numbers(option: str, text: str) -> float | list[float]:
     except ValueError:
         raise ValueError(f"{option} takes numbers, as in 3,5,2, not {text!r}.") from None
     return values if len(values) > 1 else values[0]
-
-
-def show(result: Any, as_json: bool) -> None:
-    """Print a result as a table, or its `records()` as JSON with its notes on standard error."""
-    from rich.console import Console
-
-    if as_json:
-        print(json.dumps(result.records(), indent=2, allow_nan=False))
-        for note in result.caveats():
-            Console(stderr=True, markup=False).print(printable(note))
-    else:
-        console = Console()
-        Console(width=None if console.is_terminal else 120).print(result)

@@ -1,97 +1,259 @@
-"""`compare`: the one call that scores policies against each other."""
+"""The result of a comparison."""
 
-from numbers import Integral
+import itertools
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
 from typing import Any
 
-from fisher_gym.core.layers import switches
-from fisher_gym.core.limits import MAX_EPISODES, count
+import numpy as np
+import pandas as pd
+
+from fisher_gym.core.arrays import Floats
+from fisher_gym.core.errors import unknown
+from fisher_gym.core.formatting import counted, spaced
 from fisher_gym.core.problem import Problem
-from fisher_gym.core.registry import FISHER, make_problem
-from fisher_gym.core.streams import seed_word, split_number
-from fisher_gym.evaluation.functions import FunctionPolicy
-from fisher_gym.evaluation.policies import Contestant, contestants, labelled
-from fisher_gym.evaluation.result import Comparison
-from fisher_gym.evaluation.rollout import Episodes
+from fisher_gym.evaluation import sweeps
+from fisher_gym.evaluation.caveats import on_contestant, settings, suite_horizon
+from fisher_gym.evaluation.intervals import Estimate
+from fisher_gym.evaluation.policies import Contestant
+from fisher_gym.evaluation.policy_names import PolicySpec
+from fisher_gym.evaluation.result import Result, in_json, tabulated
+from fisher_gym.evaluation.rollout import Episodes, first_episode
 from fisher_gym.evaluation.scoring import Scorer
 from fisher_gym.evaluation.workers import Workers
+from fisher_gym.report.document import Cell, Legend, Section
+from fisher_gym.report.policies import Speed, Tuned, speed_section, tuning_section
 
 
-def compare(
-    policies: Any = None,
-    *,
-    env: Any = FISHER,
-    episodes: int | None = None,
-    seed: int = 0,
-    split: str = "test",
-    jobs: int | None = None,
-    progress: bool = True,
-    **keywords: Any,
-) -> Comparison:
-    """Score policies on the same buyers, against each episode's hindsight optimum.
+class Comparison(Result):
+    """What `compare` measured. It displays as a table in a terminal and in a notebook."""
 
-    Args:
-        policies: A list of names, saved agents' folders, `Policy` objects or classes, SB3 models
-            and functions; or a dict from label to one of those, or to a list of one method's
-            training seeds. By default, the problem's baselines.
-        env: An env id, or an env whose keywords to use. Wrappers that would change an episode are
-            refused: give a model's to `Wrapped`.
-        episodes: How many episodes each policy plays: 1,000 by default. A replay has only one.
-        seed: Episode `i` is what the env gives on `reset(seed=seed, options={"episode": i})`.
-        split: The stream of buyers. Keep `"test"` for the figures that you report.
-        jobs: The number of joblib workers; -1 is one per core. Results do not depend on it.
-        progress: Show a progress bar, if standard error is a terminal.
-        **keywords: The env's keywords, such as `market`, `n_buyers` and `penalty`.
-    """
-    problem = make_problem(env, **keywords)
-    played, given = (
-        checked_episodes(problem, episodes, seed, split, jobs),
-        labelled(policies, problem),
-    )
-    field = contestants(given, problem)
-    _check_functions(field, env)
-    return compared(problem, field, played, Workers(jobs, progress), given)
+    _function = "compare"
 
+    def __init__(
+        self, problem: Problem, field: list[Contestant], played: Episodes, workers: Workers
+    ) -> None:
+        for contestant in field:
+            _check_unseen(contestant, played)
+        self.problem, self.contestants, self.played = problem, field, played
+        self.given = {contestant.label: contestant.given for contestant in field}
+        self.scorer = Scorer(problem, played, workers)
+        self.scores = self.scorer.score_all({c.label: c.runs for c in field}, workers)
 
-def compared(
-    problem: Problem, field: list[Contestant], played: Episodes, workers: Workers, given: Any
-) -> Comparison:
-    """Return the comparison of contestants that are ready to play."""
-    for contestant in field:
-        efforts = contestant.details.get("tuning", [])
-        for effort in efforts if isinstance(efforts, list) else [efforts]:
-            if (effort["split"], effort["seed"]) == (played.split, played.seed):
-                raise ValueError(
-                    f"{contestant.label} was tuned on these very buyers, which would flatter it. "
-                    f"Use the test split, or a seed other than {played.seed}."
-                )
-    scorer = Scorer(problem, played, workers)
-    scores = scorer.score_all({entry.label: entry.runs for entry in field}, workers)
-    return Comparison(problem, field, played, scorer, scores, given)
+    @property
+    def optimum(self) -> Floats:
+        """The hindsight optimum of each episode."""
+        return self.scorer.optimum
 
+    @property
+    def episodes_needed(self) -> int | None:
+        """How many episodes an interval needs, if rare large arrivals left this run without."""
+        scores = next(iter(self.scores.values()))
+        return scores.needed if scores.too_few else None
 
-def _check_functions(field: list[Contestant], env: Any) -> None:
-    """Refuse a bare function beside a scaled env, since it could be written for either form."""
-    scaled = switches(env)
-    if not (scaled.get("scale_action") or scaled.get("scale_observation")):
-        return
-    for contestant in field:
-        if any(isinstance(run, FunctionPolicy) and not run.scaled for run in contestant.runs):
-            raise ValueError(
-                f"The env is scaled, but the function {contestant.label!r} would get plain "
-                "observations and post plain prices. If it is written for the scaled env, pass "
-                "fisher_gym.ScaledPolicy(function). If not, give the plain env."
+    @property
+    def has_intervals(self) -> bool:
+        """Whether there were enough episodes for intervals."""
+        return len(self.played) > 1 and not self.episodes_needed
+
+    @cached_property
+    def ranking(self) -> list[str]:
+        """The labels, best first."""
+        by = self.problem.rank_by
+        return sorted(self.scores, key=lambda label: self.scores[label].values[by].mean())
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """A row per policy, best first. Each score `x` has its interval in `x_low` and `x_high`.
+
+        `behind` is the paired difference from the best policy.
+        """
+        return tabulated(self.records()).loc[self.ranking]
+
+    @cached_property
+    def episodes(self) -> pd.DataFrame:
+        """A row per policy, training seed (`run`) and episode.
+
+        `episode_violation` is that episode's own norm, whose mean is not the table's `violation`.
+        """
+        frames = []
+        for label, scores in self.scores.items():
+            runs, episodes = np.indices(scores.shape).reshape(2, -1)
+            columns = {"policy": label, "run": runs, "episode": episodes}
+            columns["optimum"] = self.optimum[episodes]
+            for name, values in scores.values.items():
+                columns[f"episode_{name}" if name in scores.sums else name] = values.ravel()
+            frames.append(pd.DataFrame(columns))
+        return pd.concat(frames, ignore_index=True)
+
+    @cached_property
+    def differences(self) -> pd.DataFrame:
+        """The paired difference in the ranking score, for every pair of policies."""
+        pairs = itertools.combinations(self.ranking, 2)
+        rows = [(worse, better, *self.difference(worse, better)) for better, worse in pairs]
+        return pd.DataFrame(rows, columns=["policy", "against", "difference", "low", "high"])
+
+    def difference(self, policy: str, against: str, score: str | None = None) -> Estimate:
+        """Return `policy`'s score minus `against`'s on the same episodes, with its interval."""
+        for label in (policy, against):
+            if label not in self.scores:
+                raise ValueError(unknown("policy", label, self.scores))
+        ours, theirs = self.scores[policy], self.scores[against]
+        score = score or self.problem.rank_by
+        means = [name for name in ours.values if name not in ours.sums]
+        if score not in means:
+            raise ValueError(unknown("per-episode score", score, means))
+        if ours is theirs:
+            return Estimate(0.0, 0.0, 0.0)
+        return ours.mean(ours.values[score].astype(float), theirs.values[score].astype(float))
+
+    def across_penalties(self, penalties: Iterable[float] | None = None) -> pd.DataFrame:
+        """Return each policy's shortfall and rank when the same play is charged other penalties.
+
+        No policy is run again. To see how policies adapt to a rate, call `compare` with it.
+        """
+        ranked = {label: self.scores[label] for label in self.ranking}
+        return sweeps.across_penalties(self.problem, ranked, penalties)
+
+    def parts(self) -> "dict[Any, Comparison]":
+        """Return the comparison itself, by its horizon."""
+        return {self.problem.n: self}
+
+    def records(self) -> list[dict[str, Any]]:
+        """Return a row per policy, in the order given and in JSON's types, as `--json` prints."""
+        return [self._row(contestant) for contestant in self.contestants]
+
+    def _row(self, contestant: Contestant) -> dict[str, Any]:
+        label, problem = contestant.label, self.problem
+        scores = self.scores[label]
+        record = {
+            "policy": label,
+            "rank": self.ranking.index(label) + 1,
+            "knows": contestant.runs[0].knows,
+            problem.horizon_keyword: problem.n,
+            "episodes": len(self.played),
+            "runs": len(contestant.runs),
+        }
+        for name in scores.values:
+            record |= in_json(name, *scores.estimate(name))
+        record |= in_json("behind", *self.difference(label, self.ranking[0]))
+        record["seconds_per_decision"] = scores.seconds / float(scores.decisions)
+        if self.episodes_needed:
+            record["episodes_needed"] = self.episodes_needed
+        return record | contestant.details
+
+    def heading(self) -> str:
+        problem = self.problem
+        steps = counted(problem.n, problem.step_noun)
+        return self._heading(problem.market.name + settings(problem), f"of {steps}")
+
+    def summaries(self) -> list[pd.DataFrame]:
+        rows, best = [], self.ranking[0]
+        for label in self.ranking:
+            scores = self.scores[label]
+            runs, _ = scores.shape
+            row = {"policy": label if runs == 1 else f"{label} ({runs} seeds)"}
+            row[spaced(self.problem.rank_by)] = scores.cell(self.problem.rank_by)
+            row["behind best"] = "" if label == best else self.gap(label, best).text
+            rows.append(row | {spaced(name): scores.cell(name) for name in self.problem.reported})
+        return [pd.DataFrame(rows, self.ranking)]
+
+    def notes(self) -> list[str]:
+        interval = " ± is a 95% interval; differences are paired." if self.has_intervals else ""
+        return [f"Lower {spaced(self.problem.rank_by)} is better.{interval}", *self.caveats()]
+
+    def caveats(self) -> list[str]:
+        return [*self.problem.notes(), *self.own_caveats(), *suite_horizon(self.problem)]
+
+    def own_caveats(self) -> list[str]:
+        """Return the caveats on the episodes and the policies, without those on the problem."""
+        notes = []
+        if self.episodes_needed:
+            notes.append(
+                f"Rare large arrivals weigh so much here that {len(self.played):,} episodes give "
+                "no interval, and the means and the ranking can be far off. An interval needs "
+                f"{self.episodes_needed:,} episodes."
             )
+        for entry in self.contestants:
+            notes += [f"{entry.label} {note}" for note in on_contestant(entry, self.problem)]
+        return list(dict.fromkeys(notes))
+
+    def gap(self, policy: str, against: str) -> Cell:
+        """Return a paired difference as a table's cell, which is grey if it may be zero."""
+        difference = self.difference(policy, against)
+        return Cell(self.scores[policy].text(difference), faint=difference.low <= 0)
+
+    def _keywords(self) -> dict[str, Any]:
+        return self.problem.keywords()
+
+    def _sections(self) -> Iterator[Section]:
+        from fisher_gym.report import comparison_page as page  # which imports matplotlib
+
+        problem, ranking, table = self.problem, self.ranking, self.table
+        specs = {contestant.label: contestant.spec for contestant in self.contestants}
+        legend, rate = legend_of(ranking, specs), problem.penalty_rate()
+        events = [name for name, v in self.scores[ranking[0]].values.items() if v.dtype == bool]
+        yield page.ranking(table, self.summaries()[0], self.notes(), events, problem, legend)
+        if len(ranking) > 1:
+            yield page.differences(ranking, self.gap, problem)
+        yield from policy_sections({"": self}, legend)
+        # Where stock is hard, nobody oversells and there is nothing to trade.
+        if problem.one_overuse() != 0 and {"regret", "violation"} <= set(table):
+            tunable = rate is not None and not problem.only_hindsight
+            traced = {
+                label: sweeps.frontier(self.scorer, spec)
+                for label, *_ in legend.groups
+                if tunable and (spec := specs[label]) and spec.ranges
+            }
+            yield page.plane(table, traced, sweeps.CANDIDATES, problem, legend)
+            if rate is not None:
+                yield page.penalties(self.across_penalties(), rate.multiplier, legend)
+        shown = {c.label: first_episode(problem, c.runs[0], self.played) for c in self.contestants}
+        yield page.paths(shown, problem, legend)
+
+    def _gain(self, tuned: Contestant) -> dict[str, str]:
+        """Return a tuned row beside its default, which is played now if the run left it out."""
+        by, scores = self.problem.rank_by, self.scores[tuned.label]
+        if tuned.spec is None:
+            return {"default": "", "tuned": scores.cell(by), "gain": ""}
+        untuned = {c.spec.kind: c.label for c in self.contestants if c.spec and not c.spec.tuned}
+        if tuned.spec.kind in untuned:
+            default = self.scores[untuned[tuned.spec.kind]]
+        else:
+            default = self.scorer.score(tuned.spec.make(self.problem))
+        gain = default.mean(default.values[by], scores.values[by])
+        return {"default": default.cell(by), "tuned": scores.cell(by), "gain": default.text(gain)}
 
 
-def checked_episodes(
-    problem: Problem, episodes: int | None, seed: int, split: str, jobs: int | None
-) -> Episodes:
-    """Return the episodes to play. Bad values are refused here, before any tuning starts."""
-    if episodes is None:
-        episodes = 1000
-    episodes = count("episodes", episodes, MAX_EPISODES)
-    if jobs is not None and (not isinstance(jobs, Integral) or jobs == 0):
-        raise ValueError(f"jobs must be a number of workers, or -1 for one per core, not {jobs!r}.")
-    split_number(split), seed_word(seed)
-    problem.check_scorable()
-    return Episodes(int(seed), split, 0, 1 if problem.deterministic else episodes)
+def legend_of(ranking: Iterable[str], specs: Mapping[str, PolicySpec | None]) -> Legend:
+    """Return the order and the looks of ranked policies, for a report."""
+    kinds = {label: spec.kind for label, spec in specs.items() if spec}
+    tuned = {label for label, spec in specs.items() if spec and spec.tuned}
+    return Legend({label: kinds.get(label, label) for label in ranking}, tuned)
+
+
+def policy_sections(parts: Mapping[str, Comparison], legend: Legend) -> Iterator[Section]:
+    """Yield the sections on the policies, given the comparison at each horizon or market."""
+    speeds, tunings = [], []
+    for label in legend.labels:
+        for place, part in parts.items():
+            for entry in (c for c in part.contestants if c.label == label):
+                scores = part.scores[label]
+                spent = scores.seconds, scores.decisions
+                speeds.append(Speed(label, entry.runs[0].knows, len(entry.runs), *spent))
+                if entry.tunings:
+                    values = [tuning.parameters for tuning in entry.tunings]
+                    efforts = [tuning.effort for tuning in entry.tunings]
+                    tunings.append(Tuned(label, place, values, part._gain(entry), efforts))
+    yield speed_section(speeds)
+    if tunings:
+        yield tuning_section(tunings, part.problem.rank_by, places=len(parts) > 1)
+
+
+def _check_unseen(contestant: Contestant, played: Episodes) -> None:
+    for tuning in contestant.tunings:
+        if (tuning.effort["split"], tuning.effort["seed"]) == (played.split, played.seed):
+            raise ValueError(
+                f"{contestant.label} was tuned on these very buyers, which would flatter it. Use "
+                f"the test split, or a seed other than {played.seed}."
+            )

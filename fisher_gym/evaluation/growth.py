@@ -1,8 +1,6 @@
 """`scale`: how scores grow with the horizon."""
 
-import math
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
@@ -10,41 +8,35 @@ import numpy as np
 import pandas as pd
 
 from fisher_gym.core.errors import unknown
-from fisher_gym.core.formatting import counted, spaced
+from fisher_gym.core.formatting import spaced
 from fisher_gym.core.limits import MAX_STEPS, count
-from fisher_gym.core.problem import Problem
 from fisher_gym.core.registry import FISHER, make_problem, problem_class
 from fisher_gym.evaluation.caveats import settings
-from fisher_gym.evaluation.comparison import compare
+from fisher_gym.evaluation.compare import compare
+from fisher_gym.evaluation.comparison import Comparison
 from fisher_gym.evaluation.policies import labelled
-from fisher_gym.evaluation.result import Comparison, Result, reported, stacked
+from fisher_gym.evaluation.result import in_json, stacked
+from fisher_gym.evaluation.series import Series
 from fisher_gym.evaluation.slopes import Slope, fitted_slope
+from fisher_gym.report.document import Section, Table
 
 
-@dataclass(eq=False, repr=False)
-class Growth(Result):
+class Growth(Series):
     """What `scale` measured.
 
     Attributes:
         comparisons: The comparison at each horizon, shortest first.
+        longest: The comparison at the longest horizon.
+        fitted: The scores that `slopes` covers.
     """
 
-    comparisons: dict[int, Comparison]
+    _function = "scale"
 
-    @property
-    def longest(self) -> Comparison:
-        """The comparison at the longest horizon."""
-        return self.comparisons[max(self.comparisons)]
-
-    @property
-    def problem(self) -> Problem:
-        """The problem at the longest horizon."""
-        return self.longest.problem
-
-    @property
-    def fitted(self) -> list[str]:
-        """The scores that `slopes` covers."""
-        return [name for name in reported(self.problem) if name != "return"]
+    def __init__(self, comparisons: dict[int, Comparison]) -> None:
+        self.longest = comparisons[max(comparisons)]
+        super().__init__(comparisons, self.longest)
+        scores = dict.fromkeys([self.problem.rank_by, *self.problem.reported])
+        self.fitted = [name for name in scores if name != "return"]
 
     @cached_property
     def table(self) -> pd.DataFrame:
@@ -83,8 +75,8 @@ class Growth(Result):
                 raise ValueError(unknown("horizon", n, map(str, self.comparisons)))
             chosen[n] = self.comparisons[n].scores[policy]
         # A difference from the optimum is no more exact than the optimum.
-        gap = score in ("regret", "shortfall")
-        return fitted_slope(chosen, score, gap * 1e-11 * float(np.abs(self.longest.optimum).mean()))
+        rounding = 1e-11 * float(np.abs(self.longest.optimum).mean())
+        return fitted_slope(chosen, score, rounding if score in ("regret", "shortfall") else 0.0)
 
     def records(self) -> list[dict[str, Any]]:
         """Return a row per policy and horizon, with the slopes, as `--json` prints."""
@@ -92,23 +84,15 @@ class Growth(Result):
         for group in zip(*(result.records() for result in self.comparisons.values()), strict=True):
             slopes: dict[str, Any] = {}
             for name in self.fitted:
-                *numbers, reason = self.slope(group[0]["policy"], name)
-                value, *ends = (None if math.isnan(x) else x for x in numbers)
-                slopes |= {f"{name}_slope": value, f"{name}_slope_ci": ends}
+                value, low, high, reason = self.slope(group[0]["policy"], name)
+                slopes |= in_json(f"{name}_slope", value, low, high)
                 slopes[f"{name}_slope_reason"] = reason
             rows += [record | slopes for record in group]
         return rows
 
-    def parts(self) -> dict[Any, Comparison]:
-        return self.comparisons
-
     def heading(self) -> str:
-        played, noun = self.longest.played, self.problem.step_noun
-        return (
-            f"{self.problem.market.name}{settings(self.problem)}: "
-            f"{counted(len(played), 'episode')} at each number of "
-            f"{noun}s, seed {played.seed}, {played.split} stream"
-        )
+        subject = self.problem.market.name + settings(self.problem)
+        return self._heading(subject, f"at each number of {self.problem.step_noun}s")
 
     def summaries(self) -> list[pd.DataFrame]:
         names = [spaced(name) for name in self.fitted]
@@ -134,6 +118,26 @@ class Growth(Result):
         if any(result.has_intervals for result in self.comparisons.values()):
             notes.append("± is a 95% interval for sampling error, not for a bend in the curve.")
         return notes + self.caveats()
+
+    def _keywords(self) -> dict[str, Any]:
+        keywords = self.problem.keywords() | {"horizons": list(self.comparisons)}
+        del keywords[self.problem.horizon_keyword]
+        return keywords
+
+    def _files(self) -> dict[str, Any]:
+        return super()._files() | {"slopes.csv": self.slopes}
+
+    def _sections(self) -> Iterator[Section]:
+        from fisher_gym.report import figures  # which imports matplotlib
+
+        legend = self._legend(self.longest.ranking)
+        scores, slopes = (Table(cells.loc[legend.labels]) for cells in self.summaries())
+        growth = {"growth": figures.growth(self.table, self.fitted, legend, self.problem)}
+        omitted = "A log-log panel leaves out the points that are not clearly above zero."
+        yield Section("Slopes", [*self.notes(), omitted], [slopes], growth)
+        text = "Episode i has the same random draws at every horizon; the slopes allow for that."
+        yield Section("Scores", [text], [scores])
+        yield from self._policy_sections(legend)
 
 
 def scale(

@@ -1,23 +1,22 @@
 """Turns what users pass as policies into labelled `Policy` objects."""
 
-import functools
 import os
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
-from importlib.metadata import EntryPoint, entry_points
+from collections.abc import Container, Iterable, Mapping
+from dataclasses import dataclass
+from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any
 
-from fisher_gym.core.assignments import assignments
-from fisher_gym.core.env import PrivateEnv
-from fisher_gym.core.errors import check_keywords, unknown
+from fisher_gym.core.errors import unknown
 from fisher_gym.core.policy import Policy
 from fisher_gym.core.problem import Problem
-from fisher_gym.core.registry import FISHER
 from fisher_gym.evaluation.functions import FunctionPolicy, ScaledPolicy
 from fisher_gym.evaluation.models import ModelPolicy
+from fisher_gym.evaluation.policy_names import PolicySpec, name_of, named_policies, policy_spec
 from fisher_gym.evaluation.search import Tuning, search
 from fisher_gym.evaluation.wrapped import Wrapped, WrappedPolicy
+
+CODE = "<Python code>"
 
 
 @dataclass
@@ -25,17 +24,41 @@ class Contestant:
     """One row of a comparison: a policy, or one method's training seeds.
 
     Attributes:
-        details: What a repeat of the run needs and a reader should see, such as tuned values.
+        given: What the user passed for it.
+        spec: Its class and fixed values, if it was one name, class or `Tuning`.
+        tunings: The search behind each run that was tuned.
     """
 
     label: str
     runs: list[Policy]
-    details: dict[str, Any] = field(default_factory=dict)
+    given: Any
+    spec: PolicySpec | None
+    tunings: list[Tuning]
+
+    @property
+    def details(self) -> dict[str, Any]:
+        """The tuned values and the effort, as a list of each if there are several runs."""
+        if not self.tunings:
+            return {}
+        values = [tuning.parameters for tuning in self.tunings]
+        efforts = [tuning.effort for tuning in self.tunings]
+        if len(self.runs) > 1:
+            return {"parameters": values, "tuning": efforts}
+        return {"parameters": values[0], "tuning": efforts[0]}
 
 
-def contestants(policies: Any, problem: Problem) -> list[Contestant]:
-    """Return a contestant for each policy of a list or dict, or for the problem's defaults."""
-    found = [_contestant(*entry, problem) for entry in labelled(policies, problem).items()]
+def contestants(policies: Any, problem: Problem, **tuning: Any) -> list[Contestant]:
+    """Return a contestant for each policy of a list or dict, or for the problem's defaults.
+
+    `tuning` holds the keywords of the `search` behind `NAME:tuned`.
+    """
+    found = []
+    for label, given in labelled(policies, problem).items():
+        runs = [_tuned(run, problem, **tuning) for run in runs_of(given)]
+        spec = given.spec if isinstance(given, Tuning) else policy_spec(given, problem)
+        made = [make_policy(run, problem) for run in runs]
+        tunings = [run for run in runs if isinstance(run, Tuning)]
+        found.append(Contestant(label, made, given, spec, tunings))
     if not found or not all(contestant.runs for contestant in found):
         raise ValueError("The list of policies is empty. Name at least one, or pass None.")
     return found
@@ -49,46 +72,22 @@ def labelled(policies: Any, problem: Problem) -> dict[str, Any]:
     single = isinstance(policies, str) or not isinstance(policies, Iterable)
     found: dict[str, Any] = {}
     for given in [policies] if single else policies:
-        names = (_label(given) + f" ({i})" * (i > 1) for i in range(1, len(found) + 2))
-        found[next(name for name in names if name not in found)] = given
+        found[distinct(_label(given), found)] = given
     return found
 
 
-def _contestant(label: str, given: Any, problem: Problem) -> Contestant:
-    runs = [_tuned(run, problem) for run in (given if isinstance(given, list | tuple) else [given])]
-    contestant = Contestant(label, [make_policy(run, problem) for run in runs])
-    if tunings := [run for run in runs if isinstance(run, Tuning)]:
-        found = {
-            "parameters": [t.parameters for t in tunings],
-            "tuning": [t.effort for t in tunings],
-        }
-        contestant.details = {key: v if len(runs) > 1 else v[0] for key, v in found.items()}
-    return contestant
+def distinct(name: str, taken: Container[str]) -> str:
+    """Return the first of `name`, `name (2)`, `name (3)` and so on that is not taken."""
+    free, number = name, 1
+    while free in taken:
+        number += 1
+        free = f"{name} ({number})"
+    return free
 
 
-def _tuned(given: Any, problem: Problem) -> Any:
-    """Return the `Tuning` that `NAME:tuned` stands for, and anything else as it is."""
-    if _is_named(given, problem) and "tuned" in _options(given):
-        return search(policy_factory(given, problem), problem, given, effort=asked_effort(given))
-    return given
-
-
-def asked_effort(text: str) -> Any:
-    """Return the multiple of the usual search that `NAME:tuned,effort=10` asks for."""
-    return _values(text).get("effort", 1.0) if "tuned" in _options(text) else 1.0
-
-
-def _values(text: str) -> dict[str, Any]:
-    return assignments(option for option in _options(text) if option != "tuned")
-
-
-def _is_named(given: Any, problem: Problem) -> bool:
-    return isinstance(given, str) and given.split(":")[0] in named_policies(problem.env_id)
-
-
-def _options(text: str) -> list[str]:
-    options = text.partition(":")[2]
-    return [option.strip() for option in options.split(",")] if options else []
+def runs_of(given: Any) -> list[Any]:
+    """Return what was given for each training seed of a row."""
+    return list(given) if isinstance(given, list | tuple) else [given]
 
 
 def make_policy(given: Any, problem: Problem) -> Policy:
@@ -96,18 +95,13 @@ def make_policy(given: Any, problem: Problem) -> Policy:
     given = _tuned(given, problem)
     if isinstance(given, Tuning):
         given = given.policy
-    if _is_named(given, problem):
-        return policy_factory(given, problem)(PrivateEnv(problem))
+    if spec := policy_spec(given, problem):
+        return spec.make(problem)
     if isinstance(given, str | os.PathLike):
-        if not Path(given).exists():
-            known = unknown("policy", str(given), named_policies(problem.env_id))
-            raise ValueError(f"{known} Or give the folder of a saved agent.")
+        check_exists(given, problem)
         given = entry_points(group="fisher_gym.loaders")["agent"].load()(given, problem)
-    if hasattr(given, "for_problem") and not isinstance(given, type):
+    if hasattr(given, "for_problem"):
         return given.for_problem(problem)
-    maker = given.func if isinstance(given, functools.partial) else given
-    if isinstance(maker, type) and issubclass(maker, Policy):
-        return given(PrivateEnv(problem))
     if isinstance(given, Wrapped):
         return WrappedPolicy(problem, given)
     if isinstance(given, ScaledPolicy):
@@ -122,24 +116,32 @@ def make_policy(given: Any, problem: Problem) -> Policy:
     )
 
 
-def policy_factory(text: str, problem: Problem) -> Callable[..., Policy]:
-    """Return the constructor for `NAME` or `NAME:key=value,key=value`, before any tuning."""
-    name, known = text.partition(":")[0], named_policies(problem.env_id)
-    if name not in known:
-        raise ValueError(unknown("policy", name, known))
-    cls, values = known[name].load(), _values(text)
-    if "tuned" in _options(text):
-        values.pop("effort", None)
-    check_keywords(cls, values, f"parameter of {name}")
-    return functools.partial(cls, **values)
+def check_exists(given: Any, problem: Problem) -> None:
+    """Refuse a text that is neither a policy's name, with its parameters, nor a folder."""
+    is_text = isinstance(given, str | os.PathLike)
+    if is_text and not policy_spec(given, problem) and not Path(given).exists():
+        known = unknown("policy", str(given), named_policies(problem.env_id))
+        raise ValueError(f"{known} Or give the folder of a saved agent.")
 
 
-@functools.cache
-def named_policies(env_id: str) -> dict[str, EntryPoint]:
-    """Return a problem's policies by name: `NAME` for the Fisher market, else `Problem.NAME`."""
-    prefix = "" if env_id == FISHER else env_id.split("-v")[0]
-    points = entry_points(group="fisher_gym.policies")
-    return {p.name.rpartition(".")[2]: p for p in points if p.name.rpartition(".")[0] == prefix}
+def spelling(given: Any, problem: Problem) -> Any:
+    """Return the text that makes a policy again, or `CODE` if no text can."""
+    if isinstance(given, Mapping):
+        return {key: spelling(value, problem) for key, value in given.items()}
+    if isinstance(given, list | tuple):
+        return [spelling(run, problem) for run in given]
+    if isinstance(given, str | os.PathLike):
+        return os.fspath(given)
+    if isinstance(given, Tuning):
+        return name_of(type(given.policy), given.parameters, problem) or CODE
+    spec = policy_spec(given, problem)
+    return (spec and name_of(spec.cls, spec.fixed, problem)) or CODE
+
+
+def _tuned(given: Any, problem: Problem, **tuning: Any) -> Any:
+    """Return the `Tuning` that `NAME:tuned` stands for, and anything else as it is."""
+    spec = policy_spec(given, problem)
+    return search(spec, problem, given, **tuning) if spec and spec.tuned else given
 
 
 def _label(policy: Any) -> str:

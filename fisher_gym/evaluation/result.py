@@ -1,31 +1,39 @@
-"""The result of a comparison."""
+"""What every result does: show itself as short tables, and save its report."""
 
-import itertools
-import math
+import io
 import os
-from abc import abstractmethod
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any
+import sys
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from html import escape
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
+from rich.console import Console, Group
+from rich.text import Text
 
-from fisher_gym.core.arrays import Floats
-from fisher_gym.core.errors import unknown
-from fisher_gym.core.formatting import counted, spaced
+from fisher_gym.core.formatting import counted, printable
 from fisher_gym.core.problem import Problem
-from fisher_gym.evaluation.caveats import caveats, settings, suite_horizon
-from fisher_gym.evaluation.display import Displayed
-from fisher_gym.evaluation.intervals import Estimate
-from fisher_gym.evaluation.policies import Contestant
+from fisher_gym.core.terminal import text_table
+from fisher_gym.evaluation.record import run_record
 from fisher_gym.evaluation.rollout import Episodes
-from fisher_gym.evaluation.scoring import Scorer, Scores
+from fisher_gym.report.document import Report, Section
 
 
-class Result(Displayed):
-    """What `compare`, `scale` and `suite` return."""
+class Result(ABC):
+    """What `compare`, `scale` and `suite` return.
+
+    Attributes:
+        problem: The problem, or one that stands for several.
+        played: The episodes.
+        given: The policies as they were given, by label.
+    """
+
+    _function: ClassVar[str]
+    problem: Problem
+    played: Episodes
+    given: dict[str, Any]
 
     @property
     @abstractmethod
@@ -42,174 +50,78 @@ class Result(Displayed):
         """Return the rows that `--json` prints."""
 
     @abstractmethod
-    def parts(self) -> "dict[Any, Comparison]":
-        """Return the comparisons that make up the result, by horizon or market."""
+    def heading(self) -> str:
+        """Return what was run, in a line."""
 
+    @abstractmethod
+    def summaries(self) -> list[pd.DataFrame]:
+        """Return the short tables, as text cells."""
+
+    @abstractmethod
+    def notes(self) -> list[str]:
+        """Return how to read the tables."""
+
+    @abstractmethod
     def caveats(self) -> list[str]:
         """Return what a reader must know to trust these figures. The notes end with it."""
-        return caveats(self.parts())
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write a report into a folder: a page, figures, tables and the record of the run.
 
         An earlier report there moves to a subfolder, and other files stay as they are.
         """
-        from fisher_gym.report.writing import write_report
+        from fisher_gym.report.writing import write_report  # which imports matplotlib
 
-        write_report(self, folder)
+        names = [*self.given, *self._names()]
+        report = Report(self.heading(), self._sections(), self._files(), self._record(), names)
+        write_report(report, folder)
 
+    @abstractmethod
+    def _sections(self) -> Iterator[Section]:
+        """Yield the report's sections, with its main table in the first."""
 
-@dataclass(eq=False, repr=False)
-class Comparison(Result):
-    """What `compare` measured. It displays as a table in a terminal and in a notebook."""
+    @abstractmethod
+    def _keywords(self) -> dict[str, Any]:
+        """Return the call's arguments, apart from the policies and the episodes."""
 
-    problem: Problem
-    contestants: list[Contestant]
-    played: Episodes
-    scorer: Scorer
-    scores: dict[str, Scores]
-    given: dict[str, Any] = field(default_factory=dict)
+    def _record(self) -> dict[str, Any]:
+        call = self._function, self.given, self._keywords()
+        return run_record(*call, self.problem, self.played) | {"results": self.records()}
 
-    @property
-    def optimum(self) -> Floats:
-        """The hindsight optimum of each episode."""
-        return self.scorer.optimum
+    def _files(self) -> dict[str, Any]:
+        return {"summary.csv": self.table, "episodes.csv": self.episodes}
 
-    @property
-    def episodes_needed(self) -> int | None:
-        """How many episodes an interval needs, if rare large arrivals left this run without."""
-        scores = next(iter(self.scores.values()))
-        return scores.needed if scores.too_few else None
+    def _names(self) -> list[str]:
+        """Return the user's names of markets and goods that figures may show."""
+        return [self.problem.market.name, *self.problem.names]
 
-    @property
-    def has_intervals(self) -> bool:
-        """Whether there were enough episodes for intervals."""
-        return len(self.played) > 1 and not self.episodes_needed
+    def _heading(self, subject: str, extent: str) -> str:
+        played = self.played
+        episodes = counted(len(played), "episode")
+        return f"{subject}: {episodes} {extent}, seed {played.seed}, {played.split} stream"
 
-    @cached_property
-    def ranking(self) -> list[str]:
-        """The labels, best first."""
-        by = self.problem.rank_by
-        return sorted(self.scores, key=lambda label: self.scores[label].values[by].mean())
+    def __rich__(self) -> Group:
+        first, *rest = (text_table(cells.items()) for cells in self.summaries())
+        spaced = [part for table in rest for part in (Text(), table)]
+        footer = [Text(printable(note), "dim") for note in self.notes()]
+        return Group(Text(printable(self.heading()), "bold"), first, *spaced, *footer)
 
-    @cached_property
-    def table(self) -> pd.DataFrame:
-        """A row per policy, best first. Each score `x` has its interval in `x_low` and `x_high`.
+    def __repr__(self) -> str:
+        """Return what Rich prints, as plain text that standard output can encode."""
+        encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+        out = io.TextIOWrapper(io.BytesIO(), encoding, errors="backslashreplace")
+        Console(file=out, width=120, force_jupyter=False, color_system=None).print(self)
+        out.seek(0)
+        return "\n".join(line.rstrip() for line in out.read().splitlines())
 
-        `behind` is the paired difference from the best policy.
-        """
-        rows = []
-        for record in sorted(self.records(), key=lambda record: record["rank"]):
-            row = {}
-            for key, value in record.items():
-                if key.endswith("_ci"):
-                    row[f"{key[:-3]}_low"], row[f"{key[:-3]}_high"] = np.array(value, float)
-                else:
-                    row[key] = value
-            rows.append(row)
-        return pd.DataFrame(rows, index=self.ranking)
-
-    @cached_property
-    def episodes(self) -> pd.DataFrame:
-        """A row per policy, training seed (`run`) and episode.
-
-        `episode_violation` is that episode's own norm, whose mean is not the table's `violation`.
-        """
-        frames = []
-        for label, scores in self.scores.items():
-            runs, episodes = np.indices(scores.shape).reshape(2, -1)
-            columns = {"policy": label, "run": runs, "episode": episodes}
-            columns["optimum"] = self.optimum[episodes]
-            for name, values in scores.values.items():
-                columns[f"episode_{name}" if name in scores.sums else name] = values.ravel()
-            frames.append(pd.DataFrame(columns))
-        return pd.concat(frames, ignore_index=True)
-
-    @cached_property
-    def differences(self) -> pd.DataFrame:
-        """The paired difference in the ranking score, for every pair of policies."""
-        pairs = itertools.combinations(self.ranking, 2)
-        rows = [(worse, better, *self.difference(worse, better)) for better, worse in pairs]
-        return pd.DataFrame(rows, columns=["policy", "against", "difference", "low", "high"])
-
-    def difference(self, policy: str, against: str, score: str | None = None) -> Estimate:
-        """Return `policy`'s score minus `against`'s on the same episodes, with its interval."""
-        for label in (policy, against):
-            if label not in self.scores:
-                raise ValueError(unknown("policy", label, self.scores))
-        ours, theirs = self.scores[policy], self.scores[against]
-        score = score or self.problem.rank_by
-        means = [name for name in ours.values if name not in ours.sums]
-        if score not in means:
-            raise ValueError(unknown("per-episode score", score, means))
-        if ours is theirs:
-            return Estimate(0.0, 0.0, 0.0)
-        return ours.mean(ours.values[score].astype(float), theirs.values[score].astype(float))
-
-    def across_penalties(self, penalties: Iterable[float] | None = None) -> pd.DataFrame:
-        """Return each policy's shortfall and rank when the same play is charged other penalties.
-
-        No policy is run again. To see how policies adapt to a rate, call `compare` with it.
-        """
-        from fisher_gym.evaluation.sweeps import across_penalties
-
-        return across_penalties(self, penalties)
-
-    def parts(self) -> "dict[Any, Comparison]":
-        return {self.problem.n: self}
-
-    def records(self) -> list[dict[str, Any]]:
-        """Return a row per policy, in the order given and in JSON's types, as `--json` prints."""
-        return [self._record(contestant) for contestant in self.contestants]
-
-    def _record(self, contestant: Contestant) -> dict[str, Any]:
-        label, problem = contestant.label, self.problem
-        scores = self.scores[label]
-        record = {
-            "policy": label,
-            "rank": self.ranking.index(label) + 1,
-            "knows": contestant.runs[0].knows,
-            problem.horizon_keyword: problem.n,
-            "episodes": len(self.played),
-            "runs": len(contestant.runs),
-        }
-        estimates = {name: scores.estimate(name) for name in scores.values}
-        estimates["behind"] = self.difference(label, self.ranking[0])
-        for name, (value, *ends) in estimates.items():
-            record[name] = value
-            record[f"{name}_ci"] = [None if math.isnan(end) else end for end in ends]
-        record["seconds_per_decision"] = scores.seconds / float(scores.decisions)
-        if self.episodes_needed:
-            record["episodes_needed"] = self.episodes_needed
-        return record | contestant.details
-
-    def heading(self) -> str:
-        problem, played = self.problem, self.played
+    def _repr_html_(self) -> str:
+        tables = "".join(cells.to_html(index=False, border=0) for cells in self.summaries())
+        footer = "".join(f"<p><small>{escape(note)}</small></p>" for note in self.notes())
+        # MathJax must leave users' dollar signs alone.
         return (
-            f"{problem.market.name}{settings(problem)}: {counted(len(played), 'episode')} of "
-            f"{counted(problem.n, problem.step_noun)}, seed {played.seed}, {played.split} stream"
+            '<div class="tex2jax_ignore mathjax_ignore">'
+            f"<p><b>{escape(self.heading())}</b></p>{tables}{footer}</div>"
         )
-
-    def summaries(self) -> list[pd.DataFrame]:
-        table = self.table
-        first, *rest = reported(self.problem)
-        seeds = [f" ({runs} seeds)" * (runs > 1) for runs in table["runs"]]
-        cells = {"policy": list(table["policy"] + seeds)}
-        for name in (first, *rest):
-            cells[spaced(name)] = [self.scores[label].cell(name) for label in self.ranking]
-        best, *others = self.ranking
-        behind = [self.scores[label].text(self.difference(label, best)) for label in others]
-        summary = pd.DataFrame(cells, self.ranking)
-        summary.insert(2, "behind best", ["", *behind])
-        return [summary]
-
-    def caveats(self) -> list[str]:
-        return super().caveats() + suite_horizon(self.problem)
-
-    def notes(self) -> list[str]:
-        interval = " ± is a 95% interval; differences are paired." if self.has_intervals else ""
-        by = spaced(self.problem.rank_by)
-        return [f"Lower {by} is better.{interval}", *self.caveats()]
 
 
 def stacked(frames: Mapping[Any, pd.DataFrame], name: str) -> pd.DataFrame:
@@ -217,6 +129,21 @@ def stacked(frames: Mapping[Any, pd.DataFrame], name: str) -> pd.DataFrame:
     return pd.concat(frames, names=[name]).reset_index(level=0).reset_index(drop=True)
 
 
-def reported(problem: Problem) -> list[str]:
-    """Return the scores of a short table, with the one that ranks first."""
-    return list(dict.fromkeys([problem.rank_by, *problem.reported]))
+def in_json(name: str, value: float, *ends: float) -> dict[str, Any]:
+    """Return an estimate as `name` and `name_ci`, with `None` in place of NaN."""
+    first, *interval = (None if pd.isna(number) else number for number in (value, *ends))
+    return {name: first, f"{name}_ci": interval}
+
+
+def tabulated(records: list[dict[str, Any]]) -> pd.DataFrame:
+    """Return records as a table by policy, with each `x_ci` as `x_low` and `x_high`."""
+    rows = []
+    for record in records:
+        row = {}
+        for key, value in record.items():
+            if (name := key.removesuffix("_ci")) != key:
+                row[f"{name}_low"], row[f"{name}_high"] = np.array(value, float)
+            else:
+                row[key] = value
+        rows.append(row)
+    return pd.DataFrame(rows, [record["policy"] for record in records])

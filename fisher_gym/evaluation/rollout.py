@@ -1,6 +1,7 @@
 """Plays a policy through a batch of episodes."""
 
 import copy
+import itertools
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from fisher_gym.core.arrays import Floats, Ints, Keys
 from fisher_gym.core.columns import CLOCK, REWARD
 from fisher_gym.core.policy import Policy
 from fisher_gym.core.problem import Info, Problem
+from fisher_gym.core.rendering.viewer import History
 from fisher_gym.core.simulator import Simulator, checked_actions
 from fisher_gym.core.streams import episode_keys, seed_word, split_number
 from fisher_gym.evaluation.wrapped import WrappedPolicy
@@ -134,6 +136,16 @@ def rollout(
         return Outcome({"reward": total}, simulator.observation, seconds)
     totals = {"reward": total[:, REWARD], **simulator.problem.info(total)}
     return Outcome(totals, simulator.observation, seconds)
+
+
+def first_episode(problem: Problem, policy: Policy, episodes: Episodes) -> History:
+    """Play the first of the episodes, and return its steps, thinned if there are many."""
+    steps = play(problem, policy, Rows(episodes.seed, episodes.split, episodes.numbers[:1]))
+    simulator, _ = first = next(steps)
+    history = History(simulator.problem, 1)
+    for _ in itertools.chain([first], steps):
+        history.record(simulator.observation, simulator.frame)
+    return history
 
 
 def mean_return(problem: Problem, policy: Policy, episodes: Episodes) -> float:

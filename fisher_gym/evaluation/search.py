@@ -11,12 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from fisher_gym.core.env import PrivateEnv
 from fisher_gym.core.limits import MAX_EPISODES, count, number
 from fisher_gym.core.policy import Policy
 from fisher_gym.core.problem import Problem
 from fisher_gym.core.streams import seed_word
-from fisher_gym.evaluation.optimiser import Values, edges, maximise
+from fisher_gym.evaluation.box_search import Values, edges, maximise
+from fisher_gym.evaluation.policy_names import PolicySpec
 from fisher_gym.evaluation.rollout import Episodes, mean_return
 
 _WORK = 400_000_000  # numbers touched in one search: a few seconds
@@ -44,6 +44,12 @@ class Tuning:
     parameters: Values
     effort: dict[str, Any]
 
+    @property
+    def spec(self) -> PolicySpec:
+        """The policy's class, and the values that were held fixed."""
+        fixed = {k: v for k, v in self.parameters.items() if k not in self.effort["ranges"]}
+        return PolicySpec(type(self.policy), fixed, tuned=True)
+
     def __repr__(self) -> str:
         values = ", ".join(f"{name}={value}" for name, value in self.parameters.items())
         e = self.effort
@@ -55,33 +61,22 @@ class Tuning:
 
 
 def search(
-    factory: Any,
-    problem: Problem,
-    label: str | None,
-    episodes: int | None = None,
-    seed: int = 0,
-    effort: float = 1.0,
+    spec: PolicySpec, problem: Problem, label: str, episodes: int | None = None, seed: int = 0
 ) -> Tuning:
-    """Tune the parameters that a `Policy` class declares and a partial of it leaves free."""
-    cls, fixed = getattr(factory, "func", factory), getattr(factory, "keywords", {})
-    ranges = _free_ranges(cls, fixed, label)
-    label = label or cls.__name__
-    if "tuned" not in label.partition(":")[2].replace(" ", "").split(","):
-        label += ",tuned" if ":" in label else ":tuned"
+    """Tune the parameters that a `Policy` class declares and `spec` leaves free."""
+    _check_ranges(spec, label)
     seed_word(seed)
-    effort = number("effort", effort, 0.01, 1000)
-
-    full = unseen(problem)
-    trials, horizon, affordable = _plan(full, factory(PrivateEnv(full)), len(ranges), effort)
-    short = full if horizon == full.n else _remade(full, horizon)
+    effort, ranges, full = number("effort", spec.effort, 0.01, 1000), spec.ranges, unseen(problem)
+    trials, horizon, affordable = _plan(full, spec.make(full), len(ranges), effort)
+    short = full if horizon == full.n else _shortened(full, horizon)
     size = affordable if episodes is None else count("episodes", episodes, MAX_EPISODES)
     played = Episodes(int(seed), "validation", 0, size)
 
     def judge(on: Problem, values: Values) -> float:
-        return mean_return(on, factory(PrivateEnv(on), **values), played)
+        return mean_return(on, spec.make(on, **values), played)
 
     def cost(values: Values) -> int:
-        return int(factory(PrivateEnv(full), **values).floats_per_decision)
+        return int(spec.make(full, **values).floats_per_decision)
 
     tried, searched = maximise(functools.partial(judge, short), cost, ranges, trials)
     score, best = max(tried, key=lambda trial: trial[0])
@@ -89,7 +84,7 @@ def search(
     score, default = score if short is full else judge(full, best), judge(full, {})
     at_edge = list(edges(best, searched)) if score > default else []
     if score <= default:
-        signature = inspect.signature(cls).parameters
+        signature = inspect.signature(spec.cls).parameters
         score, best = default, {name: signature[name].default for name in ranges}
     spent = {
         "ranges": {name: list(ends) for name, ends in searched.items()},
@@ -103,21 +98,16 @@ def search(
         "return": score,
         "default_return": default,
     }
-    return Tuning(label, factory(PrivateEnv(problem), **best), {**fixed, **best}, spent)
+    return Tuning(label, spec.make(problem, **best), spec.fixed | best, spent)
 
 
-def _free_ranges(cls: Any, fixed: Values, label: str | None) -> dict[str, tuple[float, float]]:
-    if not (isinstance(cls, type) and issubclass(cls, Policy)):
-        raise ValueError(
-            f"{label or cls!r} has nothing to tune. Tuning makes a policy anew for each candidate, "
-            "so it takes the name or the class of a Policy that declares parameters."
-        )
-    ranges = {name: ends for name, ends in cls.parameters.items() if name not in fixed}
-    if not ranges:
+def _check_ranges(spec: PolicySpec, label: str) -> None:
+    cls = spec.cls
+    if not spec.ranges:
         why = "its parameters are all fixed" if cls.parameters else "it declares no parameters"
-        raise ValueError(f"{label or cls.__name__} has nothing to tune: {why}. Run it untuned.")
+        raise ValueError(f"{label} has nothing to tune: {why}. Run it untuned.")
     signature = inspect.signature(cls).parameters
-    for name, (low, high) in ranges.items():
+    for name, (low, high) in spec.ranges.items():
         if name not in signature or signature[name].default is inspect.Parameter.empty:
             raise ValueError(
                 f"{cls.__name__} declares the parameter {name!r}, so its constructor must take "
@@ -128,7 +118,6 @@ def _free_ranges(cls: Any, fixed: Values, label: str | None) -> dict[str, tuple[
                 f"The range of {cls.__name__}'s {name!r} is searched on a log scale, so it needs "
                 f"0 < low < high, not {(low, high)}."
             )
-    return ranges
 
 
 def _plan(problem: Problem, policy: Policy, dimensions: int, effort: float) -> tuple[int, int, int]:
@@ -153,30 +142,25 @@ def _plan(problem: Problem, policy: Policy, dimensions: int, effort: float) -> t
     return max(min(trials, work // (horizon * least_step)), trials // 4), horizon, episodes
 
 
+def tuning_seed(scored: Episodes) -> int:
+    """Return the seed of validation episodes that are not among the scored ones."""
+    return 1 if (scored.split, scored.seed) == ("validation", 0) else 0
+
+
 def unseen(problem: Problem) -> Problem:
     """Return the problem to tune or train on: that of the forecast's buyers, if there is one.
 
     Without one, a replay's rows come at random, which hides only their order.
     """
-    keywords = problem.keywords()
-    differs = keywords.get("replay") or keywords.get("forecast")
-    return _remade(problem, problem.n) if differs else problem
+    changes = problem.unseen_keywords()
+    if not changes:
+        return problem
+    return type(problem)(**problem.keywords() | {"market": problem.market} | changes)
 
 
-def only_hindsight(problem: Problem) -> bool:
-    """Return whether the only arrivals to tune on are the very rows that are scored."""
-    keywords = problem.keywords()
-    return bool(keywords.get("replay")) and not keywords.get("forecast")
-
-
-def _remade(problem: Problem, n: int) -> Problem:
-    """Return the problem with `n` steps, the same supply per step, and no replay or forecast."""
-    market = problem.market
-    if forecast := getattr(problem, "forecast", None):
-        market = forecast.replace(supply=market.supply, goods=market.goods)
-    keywords = problem.keywords() | {"market": market, problem.horizon_keyword: n}
+def _shortened(problem: Problem, n: int) -> Problem:
+    """Return the problem with `n` steps, and the same supply per step."""
+    keywords = problem.keywords() | {"market": problem.market, problem.horizon_keyword: n}
     if keywords.get("capacity") is not None:
         keywords["capacity"] = np.multiply(keywords["capacity"], n / problem.n)
-    keywords.pop("replay", None)
-    keywords.pop("forecast", None)
     return type(problem)(**keywords)

@@ -1,8 +1,7 @@
 """The result of a suite: comparisons on several markets, and scores that can be averaged."""
 
 import math
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
@@ -12,19 +11,19 @@ import pandas as pd
 from fisher_gym.core.arrays import Floats
 from fisher_gym.core.errors import unknown
 from fisher_gym.core.formatting import counted, pages, plus_minus, spaced
-from fisher_gym.core.problem import Problem
-from fisher_gym.core.registry import FISHER
 from fisher_gym.evaluation.caveats import settings
+from fisher_gym.evaluation.comparison import Comparison
 from fisher_gym.evaluation.intervals import Estimate, mean_interval
-from fisher_gym.evaluation.result import Comparison, Result, stacked
-from fisher_gym.fisher.suite import SUITE
+from fisher_gym.evaluation.policies import make_policy
+from fisher_gym.evaluation.result import stacked
+from fisher_gym.evaluation.series import Series
+from fisher_gym.report.document import Section
 
 BLOCKS = 10
 _POLICIES_ACROSS = 6
 
 
-@dataclass(eq=False, repr=False)
-class Standings(Result):
+class Standings(Series):
     """What `suite` measured.
 
     Attributes:
@@ -35,25 +34,25 @@ class Standings(Result):
         given: The policies as they were given, by label.
         changed: The env's keywords that the run set, apart from the horizon.
         by_name: Whether every market was given by a name or a path, which loads it again.
+        first: The comparison on the first market.
     """
 
-    comparisons: dict[str, Comparison]
-    markets: dict[str, int]
-    skipped: dict[tuple[str, str], str]
-    reference: dict[str, Floats]
-    given: dict[str, Any]
-    changed: list[str]
-    by_name: bool
+    _function = "suite"
 
-    @property
-    def first(self) -> Comparison:
-        """The comparison on the first market."""
-        return next(iter(self.comparisons.values()))
-
-    @property
-    def problem(self) -> Problem:
-        """The problem of the first market."""
-        return self.first.problem
+    def __init__(
+        self,
+        comparisons: dict[str, Comparison],
+        markets: dict[str, int],
+        skipped: dict[tuple[str, str], str],
+        given: dict[str, Any],
+        changed: list[str],
+        by_name: bool,
+    ) -> None:
+        self.first = next(iter(comparisons.values()))
+        super().__init__(comparisons, self.first)
+        self.markets, self.skipped, self.given = markets, skipped, given
+        self.changed, self.by_name = changed, by_name
+        self.reference = {name: _reference(result) for name, result in comparisons.items()}
 
     @cached_property
     def table(self) -> pd.DataFrame:
@@ -123,15 +122,9 @@ class Standings(Result):
                 rows.append(row | {"skipped": self.skipped.get((label, name))})
         return rows
 
-    def parts(self) -> dict[Any, Comparison]:
-        return self.comparisons
-
     def heading(self) -> str:
-        played = self.first.played
-        return (
-            f"suite{settings(self.problem)}: {counted(len(played), 'episode')} on each of "
-            f"{counted(len(self.markets), 'market')}, seed {played.seed}, {played.split} stream"
-        )
+        markets = counted(len(self.markets), "market")
+        return self._heading(f"suite{settings(self.problem)}", f"on each of {markets}")
 
     def summaries(self) -> list[pd.DataFrame]:
         labels, by = list(self.overall.index), self.problem.rank_by
@@ -159,8 +152,10 @@ class Standings(Result):
         ]
         if unscored := [name for name in self.comparisons if name not in self.scored_markets]:
             notes.append(f"{reference}'s {by} gives no scale on {', '.join(unscored)}: no scores.")
-        own = ["markets or horizons"] * (self.markets != SUITE) + self.changed
-        if own and self.problem.env_id == FISHER:
+        own = self.changed
+        if self.markets != self.problem.suite:
+            own = ["markets or horizons", *own]
+        if own and self.problem.suite:
             notes.append(f"This run is not the frozen suite: it sets its own {', '.join(own)}.")
         notes += self.caveats()
         for label in self.given:
@@ -168,6 +163,38 @@ class Standings(Result):
                 reason = self.skipped[label, missed[0]]
                 notes.append(f"{label} is n/a on {', '.join(missed)}. On {missed[0]}: {reason}")
         return notes
+
+    def _keywords(self) -> dict[str, Any]:
+        keywords = self.problem.keywords()
+        return {"markets": self.markets} | {key: keywords[key] for key in self.changed}
+
+    def _record(self) -> dict[str, Any]:
+        record = super()._record()
+        if not self.by_name:
+            record["python_code"].append("markets")
+        return record
+
+    def _files(self) -> dict[str, Any]:
+        exported = {"markets": self.scored_markets, "scores": self.score_matrix()}
+        return super()._files() | {"scores.json": exported}
+
+    def _sections(self) -> Iterator[Section]:
+        from fisher_gym.report import suite_page as page  # which imports matplotlib
+
+        legend, by, caveats = self._legend(self.overall.index), self.problem.rank_by, self.caveats()
+        tables = {name: result.table for name, result in self.comparisons.items()}
+        yield page.by_market(list(self.markets), tables, self.cell, caveats, by, legend)
+        if len(legend.labels) > 1:
+            gaps = {
+                name: {label: result.gap(label, result.ranking[0]) for label in result.ranking}
+                for name, result in self.comparisons.items()
+            }
+            yield page.behind(gaps, by, legend)
+        notes = [note for note in self.notes() if note not in caveats]
+        yield page.overall(self.overall, self.summaries()[0], notes, BLOCKS, legend)
+        if self.skipped:
+            yield page.skipped(self.skipped)
+        yield from self._policy_sections(legend)
 
     def _chosen(self, markets: Iterable[str] | None) -> list[str]:
         names = self.scored_markets if markets is None else list(markets)
@@ -179,3 +206,12 @@ class Standings(Result):
     def _ratios(self, policy: str, market: str) -> Floats:
         values = self.comparisons[market].scores[policy].values[self.problem.rank_by]
         return values / self.reference[market].mean()
+
+
+def _reference(result: Comparison) -> Floats:
+    """Return the scores of the problem's first baseline, which is played if the run left it out."""
+    name, by = result.problem.default_policies[0], result.problem.rank_by
+    for label, given in result.given.items():
+        if isinstance(given, str) and given == name:
+            return result.scores[label].values[by][0]
+    return result.scorer.score(make_policy(name, result.problem)).values[by][0]

@@ -1,9 +1,10 @@
 """`tune`: give a policy its best shot, on validation buyers."""
 
+import dataclasses
 from typing import Any
 
 from fisher_gym.core.registry import FISHER, make_problem
-from fisher_gym.evaluation.policies import asked_effort, policy_factory
+from fisher_gym.evaluation.policy_names import parse_name, policy_spec
 from fisher_gym.evaluation.search import Tuning, search
 
 
@@ -31,7 +32,16 @@ def tune(
         **keywords: The env's keywords, such as `market`, `n_buyers` and `penalty`.
     """
     problem = make_problem(env, **keywords)
-    label = policy if isinstance(policy, str) else None
-    factory = policy if label is None else policy_factory(label, problem)
-    effort = asked_effort(label or "") if effort is None else effort
-    return search(factory, problem, label, episodes, seed, effort)
+    named = isinstance(policy, str)
+    spec = parse_name(policy, problem) if named else policy_spec(policy, problem)
+    if spec is None:
+        raise ValueError(
+            f"{policy!r} has nothing to tune. Tuning makes a policy anew for each candidate, so it "
+            "takes the name or the class of a Policy that declares parameters."
+        )
+    label = policy if named else spec.cls.__name__
+    if not spec.tuned:
+        label += ",tuned" if ":" in label else ":tuned"
+    if effort is not None:
+        spec = dataclasses.replace(spec, effort=effort)
+    return search(spec, problem, label, episodes, seed)

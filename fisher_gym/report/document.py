@@ -1,47 +1,40 @@
-"""What a report is made of."""
+"""What a report is made of. Nothing here needs matplotlib."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
-from matplotlib.figure import Figure
 
 BOLD = "Bold marks the best, and the next ones that cannot be told from it."
 
 
+@dataclass(frozen=True)
+class Cell:
+    """A table's text, in bold if it is `strong`, and in grey if it is `faint`."""
+
+    text: str
+    strong: bool = False
+    faint: bool = False
+
+
 @dataclass
 class Table:
-    """Text cells. A cell is addressed by its row's and its column's position.
-
-    Attributes:
-        words: The columns that hold words, and align left.
-        strong: The cells in bold.
-        faint: The cells in grey.
-    """
+    """Texts or `Cell`s. The first column holds words, which align left, and so do `words`."""
 
     cells: pd.DataFrame
-    words: Collection[int] = (0,)
-    strong: Collection[tuple[int, int]] = ()
-    faint: Collection[tuple[int, int]] = ()
+    words: Collection[str] = ()
 
-    def transposed(self, corner: str) -> "Table":
-        """Return the table with its first column as its header."""
-        grid = [[corner, *self.cells.columns[1:]], *self.cells.to_numpy()]
-        header, *rows = zip(*grid, strict=True)
-        strong, faint = ({(j - 1, i + 1) for i, j in at} for at in (self.strong, self.faint))
-        return Table(pd.DataFrame(rows, columns=list(header)), (0,), strong, faint)
+    @property
+    def left(self) -> list[bool]:
+        """Whether each column aligns left."""
+        return [True, *(name in self.words for name in self.cells.columns[1:])]
 
-
-def numbered(name: str, figures: list[Figure]) -> dict[str, Figure]:
-    """Return figures by file name: `name`, or `name-1`, `name-2` and so on if there are several."""
-    return {name + f"-{i}" * (len(figures) > 1): figure for i, figure in enumerate(figures, 1)}
-
-
-def leaders(ranked: pd.DataFrame) -> list[str]:
-    """Return the best policy of a ranked table, and the next ones that cannot be told from it."""
-    level = (ranked["rank"] == 1) | (ranked["behind_low"] <= 0)
-    return list(ranked["policy"][level.cummin()])
+    @property
+    def rows(self) -> list[list[Cell]]:
+        """Every cell as a `Cell`."""
+        rows = self.cells.to_numpy()
+        return [[cell if isinstance(cell, Cell) else Cell(cell) for cell in row] for row in rows]
 
 
 @dataclass
@@ -51,5 +44,62 @@ class Section:
     title: str
     text: list[str]
     tables: list[Table] = field(default_factory=list)
-    figures: dict[str, Figure] = field(default_factory=dict)
+    figures: dict[str, Any] = field(default_factory=dict)
     data: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass
+class Report:
+    """All that goes into a report's folder.
+
+    Attributes:
+        sections: Made one at a time, so that few figures are in memory. The first holds the main
+            table.
+        files: By file name, a DataFrame for CSV or a dict for JSON.
+        names: The user's texts in the figures, which choose the fonts.
+    """
+
+    heading: str
+    sections: Iterable[Section]
+    files: dict[str, Any]
+    record: dict[str, Any]
+    names: list[str]
+
+
+class Legend:
+    """Policies in groups of one kind, each group at the place of its best member.
+
+    Args:
+        kinds: The kind of each label, best first. A default row and its tuned row share one.
+
+    Attributes:
+        groups: The labels of each group, with the default before the tuned.
+        labels: All the labels, in that order.
+    """
+
+    def __init__(self, kinds: Mapping[str, Hashable], tuned: set[str]) -> None:
+        groups: dict[Hashable, list[str]] = {}
+        for label, kind in kinds.items():
+            groups.setdefault(kind, []).append(label)
+        self.tuned = tuned
+        self.groups = [sorted(group, key=tuned.__contains__) for group in groups.values()]
+        self.labels = [label for group in self.groups for label in group]
+
+
+def numbered(name: str, figures: list[Any]) -> dict[str, Any]:
+    """Return figures by file name: `name`, or `name-1`, `name-2` and so on if there are several."""
+    if len(figures) == 1:
+        return {name: figures[0]}
+    return {f"{name}-{i}": figure for i, figure in enumerate(figures, 1)}
+
+
+def leaders(ranked: pd.DataFrame) -> list[str]:
+    """Return the best policy of a ranked table, and the next ones that cannot be told from it."""
+    level = (ranked["rank"] == 1) | (ranked["behind_low"] <= 0)
+    return list(ranked["policy"][level.cummin()])
+
+
+def with_interval(table: pd.DataFrame, score: str) -> pd.DataFrame:
+    """Return a score's columns as `value`, `low` and `high`."""
+    columns = table[[score, f"{score}_low", f"{score}_high"]]
+    return columns.set_axis(["value", "low", "high"], axis=1)

@@ -9,22 +9,45 @@ import pandas as pd
 from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 from fisher_gym.core.arrays import Floats
 from fisher_gym.core.formatting import spaced
 from fisher_gym.core.problem import Problem
 from fisher_gym.core.rendering import styles
-from fisher_gym.fisher.problem import DEFAULT_PENALTY
-from fisher_gym.report.legend import Lineup
+from fisher_gym.report.document import Legend, with_interval
 
 WIDTH = 6.75
+_MARKERS = "osD^vP<X>p*"
+_SCALE_NOTES = {"linear": "", "log": " (log scale)", "symlog": " (log scale, linear near zero)"}
 Paths = tuple[Floats, dict[str, Floats]]
 
 
-def dots(panels: Mapping[str, pd.DataFrame], lineup: Lineup, across: int = 4) -> Figure:
+def look_of(label: str, legend: Legend) -> dict[str, Any]:
+    """Return a colour and a marker per group, hollow for a default that has a tuned twin."""
+    i, group = next((i, group) for i, group in enumerate(legend.groups) if label in group)
+    colour = styles.COLOURS[i % len(styles.COLOURS)]
+    hollow = label not in legend.tuned and not legend.tuned.isdisjoint(group)
+    return {
+        "color": colour,
+        "marker": _MARKERS[i % len(_MARKERS)],
+        "markerfacecolor": "white" if hollow else colour,
+        "linestyle": "--" if hollow else "-",
+    }
+
+
+def add_legend(figure: Figure, legend: Legend, lines: bool) -> None:
+    """Name the looks under a figure, and make it taller by as much."""
+    plain: dict[str, Any] = {} if lines else {"linestyle": "none"}
+    handles = [Line2D([], [], **look_of(label, legend) | plain) for label in legend.labels]
+    rows = styles.legend(figure, handles, legend.labels)
+    figure.set_figheight(figure.get_figheight() + 0.18 * rows)
+
+
+def dots(panels: Mapping[str, pd.DataFrame], legend: Legend, across: int = 4) -> Figure:
     """Return a panel per table of `(value, low, high)` by label, with a policy to a line."""
     across = min(across, len(panels))
-    labels = [label for label in lineup.labels if any(label in t.index for t in panels.values())]
+    labels = [label for label in legend.labels if any(label in t.index for t in panels.values())]
     down = -(-len(panels) // across)
     figure = Figure((WIDTH, down * (0.6 + 0.17 * len(labels)) + 0.1))
     grid = figure.subplots(down, across, sharey=True, squeeze=False).ravel()
@@ -32,12 +55,12 @@ def dots(panels: Mapping[str, pd.DataFrame], lineup: Lineup, across: int = 4) ->
         for y, label in enumerate(labels):
             if label in table.index:
                 value, *ends = table.loc[label]
-                axes.plot(ends, [y, y], color=lineup.look(label)["color"])
-                axes.plot(value, y, **lineup.look(label))
+                axes.plot(ends, [y, y], color=look_of(label, legend)["color"])
+                axes.plot(value, y, **look_of(label, legend))
         axes.set_title(styles.lettering(title, 24))
         axes.margins(x=0.1)
         axes.tick_params(axis="y", length=0)
-        _scale(axes, "x", table.iloc[:, 0], most=3 if across > 2 else 6)
+        _scale(axes, "x", table["value"], most=3 if across > 2 else 6)
         if axes.get_xscale() == "linear":
             axes.axvline(0, color="#bbbbbb", linewidth=0.8, zorder=1)
     grid[0].set_yticks(range(len(labels)), [styles.lettering(label, 26) for label in labels])
@@ -47,49 +70,58 @@ def dots(panels: Mapping[str, pd.DataFrame], lineup: Lineup, across: int = 4) ->
     return figure
 
 
-def plane(table: pd.DataFrame, frontiers: Mapping[str, Any], lineup: Lineup) -> Figure:
-    """Return each policy's regret against its violation, over its family's frontier."""
+def plane(
+    table: pd.DataFrame, frontiers: Mapping[str, Any], problem: Problem, legend: Legend
+) -> Figure:
+    """Return each policy's regret against its violation, over its tuned frontier."""
     figure = Figure((WIDTH, 3.8))
     axes = figure.subplots()
-    for label in lineup.labels:
-        row, look = table.loc[label], lineup.look(label)
+    for label in legend.labels:
+        row, look = table.loc[label], look_of(label, legend)
         x, y, colour = row["violation"], row["regret"], look["color"]
         axes.plot(row[["violation_low", "violation_high"]], [y, y], color=colour, lw=0.8)
         axes.plot([x, x], row[["regret_low", "regret_high"]], color=colour, lw=0.8)
         axes.plot(x, y, **look, markersize=6, zorder=3)
     for label, points in frontiers.items():
         x, y = ([point[name] for point in points] for name in ("violation", "regret"))
-        axes.plot(x, y, ".-", color=lineup.look(label)["color"], alpha=0.5)
-    axes.set(xlabel="violation", ylabel="regret")
+        axes.plot(x, y, ".-", color=look_of(label, legend)["color"], alpha=0.5)
+    points, rate = (
+        [point for points in frontiers.values() for point in points],
+        problem.penalty_rate(),
+    )
+    usual = [point for point in points if rate and rate.default in point["penalties"]]
     for which, name in (("x", "violation"), ("y", "regret")):
         _scale(axes, which, table[name])
-        if getattr(axes, f"get_{which}scale")() == "linear":
-            # A frontier runs far out at low penalties. The picture stays near what is ranked.
-            rows = np.nan_to_num(table[[name, f"{name}_low", f"{name}_high"]].to_numpy())
-            points = [point for points in frontiers.values() for point in points]
-            tuned = [point[name] for point in points if DEFAULT_PENALTY in point["penalties"]]
-            low, high = min(rows.min(), 0, *tuned), max(rows.max(), 0, *tuned)
-            traced = [point[name] for point in points]
-            near = np.clip([low, high, *traced], low - (high - low) / 4, high + (high - low) / 2)
-            margin = np.ptp(near) / 25 or 1
-            axes.set(**{f"{which}lim": (near.min() - margin, near.max() + margin)})
-        else:
-            away = ", linear near zero" * (getattr(axes, f"get_{which}scale")() == "symlog")
-            axes.set(**{f"{which}label": f"{name} (log scale{away})"})
-    lineup.legend(figure, lines=False)
+        scale = getattr(axes, f"get_{which}scale")()
+        axes.set(**{f"{which}label": name + _SCALE_NOTES[scale]})
+        if scale == "linear":
+            ranked = [
+                *with_interval(table, name).fillna(0).to_numpy().flat,
+                *(p[name] for p in usual),
+            ]
+            axes.set(**{f"{which}lim": _limits(ranked, [point[name] for point in points])})
+    add_legend(figure, legend, lines=False)
     return figure
 
 
-def ranks(table: pd.DataFrame, lineup: Lineup, own: float) -> Figure:
+def _limits(ranked: list[float], traced: list[float]) -> tuple[float, float]:
+    """Return limits that stay near what is ranked, as a frontier runs far out at low penalties."""
+    low, high = min(0, *ranked), max(0, *ranked)
+    near = np.clip([low, high, *traced], low - (high - low) / 4, high + (high - low) / 2)
+    margin = np.ptp(near) / 25 or 1
+    return near.min() - margin, near.max() + margin
+
+
+def ranks(table: pd.DataFrame, legend: Legend, own: float) -> Figure:
     """Return each policy's rank at each penalty."""
     places = table.pivot(index="penalty", columns="policy", values="rank")
-    figure = Figure((WIDTH, 0.7 + 0.22 * len(lineup.labels)))
+    figure = Figure((WIDTH, 0.7 + 0.22 * len(legend.labels)))
     axes, x = figure.subplots(), np.arange(len(places))
     axes.axvline(list(places.index).index(own), color="#eeeeee", linewidth=16, zorder=0)
-    for label in lineup.labels:
-        axes.plot(x, places[label], **lineup.look(label))
-    axes.set(xlabel="penalty", ylabel="rank", yticks=range(1, len(lineup.labels) + 1))
-    axes.set(ylim=(len(lineup.labels) + 0.5, 0.5))
+    for label in legend.labels:
+        axes.plot(x, places[label], **look_of(label, legend))
+    axes.set(xlabel="penalty", ylabel="rank", yticks=range(1, len(legend.labels) + 1))
+    axes.set(ylim=(len(legend.labels) + 0.5, 0.5))
     axes.set_xticks(x, [f"{penalty:g}" for penalty in places.index])
     right = axes.secondary_yaxis("right")
     right.set_ticks(places.iloc[-1], [styles.lettering(label) for label in places.columns])
@@ -131,18 +163,21 @@ def paths(episodes: Mapping[str, Paths], problem: Problem) -> Figure:
     return figure
 
 
-def growth(table: pd.DataFrame, scores: Sequence[str], lineup: Lineup, problem: Problem) -> Figure:
+def growth(table: pd.DataFrame, scores: Sequence[str], legend: Legend, problem: Problem) -> Figure:
     """Return a log-log panel per score, with the points that are clearly above zero."""
     figure = Figure((WIDTH, 2.9))
     grid = figure.subplots(1, len(scores), squeeze=False)[0]
     horizons = np.unique(table[problem.horizon_keyword])
     for axes, name in zip(grid, scores, strict=True):
-        ends = table[[name, f"{name}_low", f"{name}_high"]]
-        positive = ends.min(axis=1) > 1e-9 * ends[name].abs().max()
+        ends = with_interval(table, name)
+        positive = ends.min(axis=1) > 1e-9 * ends["value"].abs().max()
         # A panel with no such point shows all of them, on a linear scale.
         ends = ends.where(positive, axis=0) if positive.any() else ends
-        for label in lineup.labels:
-            (value, low, high), look = ends[table["policy"] == label].T.values, lineup.look(label)
+        for label in legend.labels:
+            (value, low, high), look = (
+                ends[table["policy"] == label].T.values,
+                look_of(label, legend),
+            )
             axes.plot(horizons, value, **look, markersize=4)
             axes.plot([horizons, horizons], [low, high], color=look["color"], lw=0.8)
         axes.set(title=spaced(name), xlabel=f"{problem.step_noun}s", xscale="log")
@@ -151,8 +186,8 @@ def growth(table: pd.DataFrame, scores: Sequence[str], lineup: Lineup, problem: 
         middle = horizons[np.abs(np.log(horizons) - np.log(horizons[[0, -1]]).mean()).argmin()]
         axes.set_xticks(np.unique([horizons[0], middle, horizons[-1]]))
         axes.set_xticks(horizons, minor=True)
-        _scale(axes, "y", ends[name], span=0 if positive.any() else np.inf)
-    lineup.legend(figure, lines=True)
+        _scale(axes, "y", ends["value"], span=0 if positive.any() else np.inf)
+    add_legend(figure, legend, lines=True)
     return figure
 
 

@@ -46,7 +46,8 @@ def check_destination(path: str | os.PathLike[str]) -> Path:
 def publishing(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Yield a scratch folder whose files move into `path` once the block succeeds.
 
-    An earlier report there moves to `previous-1`, `previous-2` and so on. Other files stay.
+    An earlier report there moves to `previous-1`, `previous-2` and so on. Each new file takes
+    the permissions of the one that it replaces. Other files stay.
     """
     folder = check_destination(path)
     with ExitStack() as undo:
@@ -58,7 +59,9 @@ def publishing(path: str | os.PathLike[str]) -> Iterator[Path]:
             draft = Path(name, "draft")
             draft.mkdir()
             yield draft
-            replaces = bool(_earlier(check_destination(folder)))
+            earlier = _earlier(check_destination(folder))
+            for file in set(earlier) & set(listing(draft)):
+                shutil.copymode(folder / file, draft / file)  # the record holds the user's table
             spare = (folder / f"previous-{i}" for i in itertools.count(1))
             shelf = next(place for place in spare if not os.path.lexists(place))
             # From here on, a later run can see that the report is whole, and where the old goes.
@@ -67,7 +70,7 @@ def publishing(path: str | os.PathLike[str]) -> Iterator[Path]:
             _install(ready, folder, back)
             back.pop_all()
         undo.pop_all()
-    if replaces:
+    if earlier:
         _log.warning("Moved the earlier report to %s.", shelf)
     _log.info("Wrote %s.", folder / "report.html")
 

@@ -3,7 +3,7 @@
 import re
 
 from fisher_gym.core.formatting import printable
-from fisher_gym.report.document import Table
+from fisher_gym.report.document import Cell, Table
 
 _SPECIAL = {
     **{letter: f"\\{letter}" for letter in "#$%&_{}"},
@@ -31,19 +31,21 @@ _LETTER = r"""% pdfLaTeX stops at a letter that it has no font for, so it gets t
 
 def tabular(table: Table, caption: list[str]) -> str:
     """Return a booktabs table to `\\input`, with the lines of `caption` as comments."""
-    columns = range(table.cells.shape[1])
     rows = [" & ".join(map(_text, table.cells.columns)) + r" \\", r"\midrule"]
-    for i, row in enumerate(table.cells.to_numpy()):
-        cells = [_text(row[j]) if j in table.words else _number(row[j]) for j in columns]
-        bold = [rf"\textbf{{{c}}}" if (i, j) in table.strong else c for j, c in enumerate(cells)]
-        rows.append(" & ".join(bold) + r" \\")
-    alignment = "".join("l" if j in table.words else "r" for j in columns)
+    rows += [" & ".join(map(_cell, row, table.left)) + r" \\" for row in table.rows]
+    alignment = "".join("l" if left else "r" for left in table.left)
     body = "\n".join(
         [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", *rows, r"\bottomrule", r"\end{tabular}"]
     )
     needs = r"Needs \usepackage{booktabs} and, under pdfLaTeX, \usepackage[T1]{fontenc}."
     comments = "".join(f"% {printable(line)}\n" for line in [*caption, needs])
-    return comments + _LETTER * (r"\fgletter" in body) + _FIT + f"\\fgfit{{%\n{body}}}\n"
+    macros = _LETTER + _FIT if r"\fgletter" in body else _FIT
+    return f"{comments}{macros}\\fgfit{{%\n{body}}}\n"
+
+
+def _cell(cell: Cell, words: bool) -> str:
+    text = _text(cell.text) if words else re.sub("^-", "$-$", _text(cell.text))
+    return rf"\textbf{{{text}}}" if cell.strong else text
 
 
 def _text(cell: str) -> str:
@@ -52,7 +54,3 @@ def _text(cell: str) -> str:
         for c in printable(cell)
     )
     return re.sub(r"([-,])(?=\1)", r"\1{}", escaped)  # doubled, they would join into one sign
-
-
-def _number(cell: str) -> str:
-    return re.sub("^-", "$-$", _text(cell))

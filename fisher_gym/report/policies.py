@@ -1,14 +1,12 @@
 """The sections about the policies themselves: what they know, their speed and their tuning."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from fisher_gym.core.formatting import spaced
-from fisher_gym.evaluation.result import Comparison
 from fisher_gym.report.document import Section, Table
-from fisher_gym.report.legend import Lineup
 
 _KNOWS = {
     "observation": "sees the observation and the public constants",
@@ -18,76 +16,62 @@ _KNOWS = {
 }
 
 
-def policy_sections(parts: Mapping[str, Comparison], lineup: Lineup) -> Iterator[Section]:
-    """Yield the sections. `parts` has the comparison at each horizon or market, by name."""
-    rows = []
-    for label in lineup.labels:
-        ran = [result for result in parts.values() if label in result.scores]
-        if ran:
-            seconds = sum(result.scores[label].seconds for result in ran)
-            decisions = sum(result.scores[label].decisions for result in ran)
-            row = ran[0].table.loc[label]
-            rows.append((label, row["knows"], str(row["runs"]), _duration(seconds / decisions)))
-    kinds = {row[1] for row in rows}
+class Speed(NamedTuple):
+    """A policy on one problem: what it knows, and the time that its decisions took."""
+
+    policy: str
+    knows: str
+    seeds: int
+    seconds: float
+    decisions: float
+
+
+class Tuned(NamedTuple):
+    """A tuned policy at one place: each run's values and effort, and its `gain` as text cells."""
+
+    policy: str
+    place: str
+    values: list[dict[str, Any]]
+    gain: dict[str, str]
+    efforts: list[dict[str, Any]]
+
+
+def speed_section(speeds: list[Speed]) -> Section:
+    """Return what each policy knows, and its time per decision over all the problems."""
+    totals = pd.DataFrame(speeds).groupby(["policy", "knows", "seeds"], sort=False).sum()
+    times = (totals["seconds"] / totals["decisions"]).map(_duration)
+    cells = times.reset_index(name="time per decision").astype(str)
+    kinds = set(cells["knows"])
     legend = "; ".join(f"“{kind}” {meaning}" for kind, meaning in _KNOWS.items() if kind in kinds)
-    cells = pd.DataFrame(rows, columns=["policy", "knows", "seeds", "time per decision"])
     text = [
         f"A policy is handed only what it knows: {legend}.",
         "The time is the policy's own, by the wall clock, shared over a batch of episodes.",
     ]
-    yield Section("Policies", text, [Table(cells, words=(0, 1))])
-    yield from _tuning(parts, lineup)
+    return Section("Policies", text, [Table(cells, words=["knows"])])
 
 
-def _tuning(parts: Mapping[str, Comparison], lineup: Lineup) -> Iterator[Section]:
-    rows = []
-    for label in lineup.labels:
-        for place, result in parts.items():
-            details = next((c.details for c in result.contestants if c.label == label), {})
-            if "tuning" not in details:
-                continue
-            several = isinstance(details["tuning"], list)
-            values, efforts = (
-                details[k] if several else [details[k]] for k in ("parameters", "tuning")
-            )
-            rows.append(
-                {
-                    "policy": label,
-                    "at": place,
-                    "chosen values": "; ".join(map(assigned, values)),
-                    **_gain(result, label, lineup),
-                    "effort": "; ".join(dict.fromkeys(map(_effort, efforts))),
-                }
-            )
-    if rows:
-        cells = pd.DataFrame(rows).fillna("").drop(columns=["at"] * (len(parts) == 1))
-        words = [j for j, name in enumerate(cells) if name not in ("default", "tuned", "gain")]
-        by = spaced(result.problem.rank_by)
-        text = (
-            f"Values are chosen on the validation stream. The {by} by default and tuned, and the "
-            "paired gain, are measured on this run's episodes. The effort is the number of "
-            "candidates × the episodes of each × their length."
-        )
-        yield Section("Tuning", [text], [Table(cells, words)])
+def tuning_section(tunings: list[Tuned], by: str, places: bool) -> Section:
+    """Return the chosen values and their gain, with a column of `places` if there are several."""
+    cells = pd.DataFrame(
+        {
+            "policy": tuned.policy,
+            "at": tuned.place,
+            "chosen values": "; ".join(map(_assigned, tuned.values)),
+            **tuned.gain,
+            "effort": "; ".join(dict.fromkeys(map(_effort, tuned.efforts))),
+        }
+        for tuned in tunings
+    )
+    text = (
+        f"Values are chosen on the validation stream. The {spaced(by)} by default and tuned, and "
+        "the paired gain, are measured on this run's episodes. The effort is the number of "
+        "candidates × the episodes of each × their length."
+    )
+    table = Table(cells if places else cells.drop(columns="at"), ["at", "chosen values", "effort"])
+    return Section("Tuning", [text], [table])
 
 
-def _gain(result: Comparison, label: str, lineup: Lineup) -> dict[str, str]:
-    """Return a tuned row beside its default, which is played now if the run left it out."""
-    by = result.problem.rank_by
-    cells = {"default": "", "tuned": result.scores[label].cell(by), "gain": ""}
-    if label in lineup.families:
-        group = next(group for group in lineup.groups if label in group)
-        if group[0] not in lineup.tuned and group[0] in result.scores:
-            default = result.scores[group[0]]
-        else:
-            policy = lineup.families[label].make(result.problem)
-            default = result.scorer.score(policy)
-        gain = default.mean(default.values[by], result.scores[label].values[by])
-        cells |= {"default": default.cell(by), "gain": default.text(gain)}
-    return cells
-
-
-def assigned(values: Mapping[str, Any]) -> str:
+def _assigned(values: Mapping[str, Any]) -> str:
     """Return parameters as `k=3, floor=False`. No value stands for a policy's own default."""
     return ", ".join(f"{k}={v}" for k, v in values.items() if v is not None) or "the defaults"
 

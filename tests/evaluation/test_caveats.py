@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
-from fisher_gym import Market, compare, scale, suite
+from fisher_gym import Market, compare, scale, suite, tune
 from fisher_gym.cli.main import app
 from fisher_gym.evaluation.rollout import Episodes
 from fisher_gym.evaluation.scoring import Scores
@@ -67,10 +67,14 @@ def test_every_kind_of_result_shows_its_keywords():
 
 
 def test_a_policy_is_never_scored_on_its_tuning_buyers():
-    policy = ["pacing:tuned,effort=0.01"]
+    name = "pacing:tuned,effort=0.01"
+    for seed, other in ((0, 1), (1, 0)):
+        (row,) = compare([name], split="validation", seed=seed, **SMALL).records()
+        assert (row["tuning"]["split"], row["tuning"]["seed"]) == ("validation", other)
+    (row,) = suite([name], ["short-v1"], split="validation", episodes=2).records()
+    assert row["tuning"]["seed"] == 1
     with pytest.raises(ValueError, match="tuned on these very buyers"):
-        compare(policy, split="validation", **SMALL)
-    assert compare(policy, split="validation", seed=1, **SMALL).ranking == policy
+        compare([tune(name, n_buyers=10)], split="validation", **SMALL)
 
 
 def test_a_note_gives_the_suites_horizon():

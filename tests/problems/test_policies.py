@@ -9,7 +9,7 @@ import fisher_gym
 from fisher_baselines import bandit, coupon, electricity, online_lp
 from fisher_baselines.electricity.varying_costs import _inverse_gaps
 from fisher_gym.core.registry import make_problem
-from fisher_gym.evaluation.policies import named_policies
+from fisher_gym.evaluation.policy_names import named_policies
 
 IDS = ["OnlineLP-v0", "CouponBudget-v0", "ElectricityMarket-v0", "BanditKnapsack-v0"]
 

@@ -114,3 +114,13 @@ def test_the_next_run_recovers_from_a_kill_at_any_move(tmp_path, monkeypatch):
         check_destination(folder)
         assert contents(folder) == contents(out)
         assert contents(folder / "previous-1") | {"notes.txt": "mine"} == before
+
+
+def test_saving_again_keeps_each_files_permissions(tmp_path):
+    publish(tmp_path, "first")
+    (tmp_path / "run.json").chmod(0o600)
+    usual = (tmp_path / "report.html").stat().st_mode
+    publish(tmp_path, "second")
+    for folder in (tmp_path, tmp_path / "previous-1"):
+        assert (folder / "run.json").stat().st_mode & 0o777 == 0o600
+        assert (folder / "report.html").stat().st_mode == usual

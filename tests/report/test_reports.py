@@ -1,5 +1,6 @@
 import functools
 import json
+import pickle
 import re
 import shutil
 import subprocess
@@ -16,10 +17,8 @@ from fisher_baselines import DualGradient
 from fisher_gym.cli.main import app
 from fisher_gym.core.registry import FISHER, PROBLEMS, make_problem
 from fisher_gym.evaluation import search
-from fisher_gym.report.document import Table
+from fisher_gym.report.document import Cell, Table
 from fisher_gym.report.latex import tabular
-from fisher_gym.report.record import run_record
-from fisher_gym.report.sections import comparison_sections
 
 NAMES = ["<b>&$x_1$", "=1+1", "хлеб 米", r"_$\nosuch$ %#{^~"]
 MARKET = {"name": "</title><i>", "goods": NAMES, "utilities": [[3, 1, 2, 1], [1, 2, 1, 3]]}
@@ -106,7 +105,7 @@ def test_default_and_tuned_rows_stand_together(saved):
 def test_a_tuned_row_gets_its_default_even_if_the_run_left_it_out():
     def tuning(policies):
         result = fisher_gym.compare(policies, n_buyers=20, episodes=9)
-        return next(s for s in comparison_sections(result) if s.title == "Tuning").tables[0].cells
+        return next(s for s in result._sections() if s.title == "Tuning").tables[0].cells
 
     assert tuning(["pacing:tuned"]).equals(tuning(["pacing", "pacing:tuned"]))
 
@@ -119,8 +118,10 @@ def test_the_csv_holds_every_episode_and_no_formula(saved):
 
 
 def test_latex_escapes_every_special_letter():
-    cells = pd.DataFrame([["[a]*\\&%$#_{}~^<>--", "-1.5 ± 0.2"]], columns=["x\ny", "z"])
-    lines = tabular(Table(cells, strong={(0, 1)}), ["one\n\\two"]).splitlines()
+    cells = pd.DataFrame(
+        [["[a]*\\&%$#_{}~^<>--", Cell("-1.5 ± 0.2", strong=True)]], columns=["x\ny", "z"]
+    )
+    lines = tabular(Table(cells), ["one\n\\two"]).splitlines()
     assert lines[0] == r"% one\n\two"
     assert (
         r"{[}a]{*}\textbackslash{}\&\%\$\#\_\{\}\textasciitilde{}\textasciicircum{}"
@@ -165,21 +166,39 @@ def test_each_command_writes_a_report_that_repeats(tmp_path, command):
 def test_other_problems_get_the_sections_that_apply(env):
     policy = make_problem(env).default_policies[0]
     result = fisher_gym.compare([policy, policy], env=env, episodes=3)
-    titles = [section.title for section in comparison_sections(result)]
+    titles = [section.title for section in result._sections()]
     assert titles == ["Ranking", "Paired differences", "Policies", "Paths"]
-    assert_repeats(json.loads(json.dumps(run_record(result))))
+    assert_repeats(json.loads(json.dumps(result._record())))
 
 
 def test_classes_and_tunings_are_recorded_by_name_and_code_is_owned_up_to():
     tuned = fisher_gym.tune("pacing", n_buyers=10, episodes=5, seed=3)
     policies = {"a": functools.partial(DualGradient, floor=False), "b": [tuned]}
-    record = run_record(fisher_gym.compare(policies, n_buyers=10, episodes=4))
+    record = fisher_gym.compare(policies, n_buyers=10, episodes=4)._record()
     again = fisher_gym.compare(**json.loads(json.dumps(record["arguments"]))).records()
     assert [row["shortfall"] for row in again] == [row["shortfall"] for row in record["results"]]
 
     market = fisher_gym.Market.load("uniform").replace(name="mine")
     result = fisher_gym.compare({"f": lambda o: np.ones(5)}, market=market, n_buyers=5, episodes=2)
-    record = run_record(result)
+    record = result._record()
     assert record["python_code"] == ["policies['f']", "market"]
     with pytest.raises(ValueError, match=re.escape("<Python code>")):
         fisher_gym.compare(**record["arguments"] | {"market": market})
+
+
+def test_a_pickled_result_holds_no_buyers_names():
+    market = fisher_gym.Market(utilities=[[1, 2], [2, 1]], buyers=["Annabel", "Bo"])
+    run = {"episodes": 2, "forecast": market}
+    policies = [
+        "guarded",
+        "pacing:tuned,effort=0.01",
+        DualGradient(make_problem(market=market, n_buyers=4)),
+    ]
+    for result in (
+        fisher_gym.compare(policies, market=market, n_buyers=4, **run),
+        fisher_gym.suite(policies, {market: 4}, **run),
+    ):
+        stored = pickle.dumps(result)
+        assert b"Annabel" not in stored
+        assert pickle.loads(stored).records() == result.records()
+    assert market.buyers == ("Annabel", "Bo")

@@ -3,14 +3,14 @@ import pytest
 
 import fisher_gym
 from fisher_gym.evaluation import sweeps
-from fisher_gym.evaluation.policy_names import family
+from fisher_gym.evaluation.policy_names import parse_name
 
 WHALE = {"utilities": [[1, 2], [2, 1]], "budgets": [1, 900], "probabilities": [0.99, 0.01]}
 
 
 def traced(name, **keywords):
     result = fisher_gym.compare([name], **{"n_buyers": 30, "episodes": 50} | keywords)
-    return sweeps.frontier(result, family(name, result.problem))
+    return sweeps.frontier(result.scorer, parse_name(name, result.problem))
 
 
 @pytest.mark.parametrize("market", ["default", WHALE])

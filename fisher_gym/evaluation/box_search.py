@@ -1,4 +1,4 @@
-"""Maximises a score over positive parameters, on a log scale."""
+"""Maximises a score over a box of positive parameters, on a log scale."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -22,7 +22,7 @@ def maximise(
     A range stays as it is if `cost` refuses the values beyond it. Nothing widens if one of them
     makes a decision dearer, since the work was planned without that.
     """
-    tried, ranges = _cover(judge, ranges, trials), dict(ranges)
+    tried, ranges = cover(judge, ranges, trials), dict(ranges)
     for _ in range(_WIDENINGS):
         score, best = max(tried, key=lambda trial: trial[0])
         beyond, dearer = {}, False
@@ -35,7 +35,7 @@ def maximise(
             beyond[name] = min(edge, far), max(edge, far)
         if dearer or not beyond:
             break
-        more = _cover(judge, ranges | beyond, trials // 2)
+        more = cover(judge, ranges | beyond, trials // 2)
         tried += more
         ranges |= {k: (min(*ranges[k], *v), max(*ranges[k], *v)) for k, v in beyond.items()}
         if max(found for found, _ in more) <= score:
@@ -53,7 +53,7 @@ def edges(values: Values, ranges: Ranges) -> dict[str, float]:
     }
 
 
-def _cover(judge: Callable[[Values], float], ranges: Ranges, trials: int) -> Trials:
+def cover(judge: Callable[[Values], float], ranges: Ranges, trials: int) -> Trials:
     """Cover the log box with DIRECT, polish with Nelder–Mead, and return all that was tried."""
     from scipy import optimize
 
