@@ -15,12 +15,12 @@ from fisher_gym.core.origin import Origin
 from fisher_gym.core.private import private_copy
 from fisher_gym.core.problem import Problem
 from fisher_gym.core.registry import FISHER, make_problem
+from fisher_gym.core.rendering import METADATA
 from fisher_gym.core.rendering.viewer import Viewer
 from fisher_gym.core.simulator import Simulator, checked_actions, episode_option
 from fisher_gym.core.streams import seed_word
 
 Step = Callable[[Simulator, Floats], tuple[Any, float]]
-METADATA: dict[str, Any] = {"render_modes": ["human", "rgb_array", "ansi"], "render_fps": 20}
 SWITCHES = ("scale_action", "scale_observation", "shape_reward")
 
 

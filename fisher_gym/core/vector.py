@@ -10,9 +10,10 @@ from gymnasium.vector.utils import batch_space
 
 from fisher_gym.core.arrays import Bools, Floats, Ints
 from fisher_gym.core.columns import REWARD
-from fisher_gym.core.env import METADATA, check_options, generator_seed, make_viewer
+from fisher_gym.core.env import check_options, generator_seed, make_viewer
 from fisher_gym.core.problem import Problem
 from fisher_gym.core.registry import FISHER, make_problem
+from fisher_gym.core.rendering import METADATA
 from fisher_gym.core.simulator import checked_actions, episode_option
 from fisher_gym.core.streams import seed_word
 

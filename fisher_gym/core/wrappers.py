@@ -6,7 +6,8 @@ import gymnasium as gym
 from gymnasium.vector import VectorEnv, VectorWrapper
 from gymnasium.vector.utils import batch_space
 
-from fisher_gym.core.env import METADATA, SWITCHES, ProblemEnv
+from fisher_gym.core.env import SWITCHES, ProblemEnv
+from fisher_gym.core.rendering import METADATA
 from fisher_gym.core.simulator import Simulator, checked_actions
 from fisher_gym.core.vector import ProblemVectorEnv
 

@@ -8,9 +8,8 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from fisher_gym.core.arrays import Floats
-from fisher_gym.core.env import METADATA
 from fisher_gym.core.problem import Problem
-from fisher_gym.core.rendering import styles
+from fisher_gym.core.rendering import METADATA, styles
 
 _INCHES, _DPI = (6.4, 4.8), 100
 
