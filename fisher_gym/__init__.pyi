@@ -7,6 +7,7 @@ from .core.wrappers import Scaled as Scaled
 from .core.wrappers import ScaledVector as ScaledVector
 from .evaluation.compare import compare as compare
 from .evaluation.comparison import Comparison as Comparison
+from .evaluation.family_standings import FamilyStandings as FamilyStandings
 from .evaluation.functions import ScaledPolicy as ScaledPolicy
 from .evaluation.growth import Growth as Growth
 from .evaluation.growth import scale as scale

@@ -16,6 +16,8 @@ _OPTION_OF = {
     "policies": "--policy",
     "horizons": "--buyers",
     "markets": "--market",
+    "family": "--family",
+    "n_markets": "--n-markets",
     "options": "--option",
     **{name: f"--{name}" for name in ("env", "episodes", "seed", "jobs", "out")},
     **{name: f"--{name}" for name in ("family", "algo", "steps", "minutes", "resume", "overwrite")},

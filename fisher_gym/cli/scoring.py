@@ -37,7 +37,9 @@ class Run:
     """The options that the three commands share."""
 
     policy: Policies = None
-    episodes: Annotated[int | None, Option(help="Episodes per policy (default 1,000).")] = None
+    episodes: Annotated[
+        int | None, Option(help="Episodes per policy (default 1,000; 32 on a family).")
+    ] = None
     seed: Annotated[int, Option(help="Fixes the buyers.")] = 0
     split: Annotated[str, Option(help="test, or validation to choose among methods.")] = "test"
     jobs: Annotated[int | None, Option(help="Worker processes; -1 is one per core.")] = None
@@ -85,11 +87,19 @@ def scale(run: Run, keywords: dict[str, Any], buyers: Horizons = None) -> None:
 
 @options.with_options(options.several_markets)
 @options.with_options(Run)
-def suite(run: Run, keywords: dict[str, Any], buyers: options.Buyers = None) -> None:
-    """Score policies on the ten frozen markets, or on those in --market A,B."""
+def suite(
+    run: Run,
+    keywords: dict[str, Any],
+    buyers: options.Buyers = None,
+    family: Annotated[str | None, Option(help="A family, such as mixed-v1, or a table.")] = None,
+    n_markets: Annotated[int | None, Option(help="The family's problems (default 200).")] = None,
+) -> None:
+    """Score policies on the ten frozen markets, on those in --market A,B, or on a --family."""
     names = keywords.pop("market", None)
     if not isinstance(names, str | None):
         raise ValueError("The suite's markets are frozen, so --utility and --rho do not apply.")
     markets = None if names is None else [name.strip() for name in names.split(",")]
     keywords |= options.horizon(keywords, buyers)
-    run.deliver(fisher_gym.suite, keywords | {"markets": markets})
+    run.deliver(
+        fisher_gym.suite, keywords | {"markets": markets, "family": family, "n_markets": n_markets}
+    )

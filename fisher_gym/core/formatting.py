@@ -22,8 +22,15 @@ def spaced(name: str) -> str:
     return name.replace("_", " ")
 
 
+def with_seeds(label: str, seeds: int) -> str:
+    """Return a policy's label, with its number of training seeds if there are several."""
+    return f"{label} ({seeds} seeds)" if seeds > 1 else label
+
+
 def plus_minus(value: float, low: float, high: float) -> str:
     """Return `value ± half-width`, with the digits that the interval supports."""
+    if math.isnan(value):
+        return "n/a"
     half = max(high - value, value - low)
     if not half > 1e-9 * abs(value):
         return f"{value + 0.0:,.6g}"
@@ -31,6 +38,20 @@ def plus_minus(value: float, low: float, high: float) -> str:
     if digits > 6:
         return f"{value:.3g} ± {half:.2g}"
     return f"{value:,.{digits}f} ± {half:,.{digits}f}"
+
+
+def ratio_text(value: float, low: float = math.nan, high: float = math.nan) -> str:
+    """Return `0.842 [0.811, 0.873]`, or the ratio alone if its interval is unknown or a point."""
+    if math.isnan(value):
+        return "n/a"
+    digits = 3 if value < 10 else 1
+    text, *ends = (f"{number:,.{digits}f}" for number in (value, low, high))
+    return f"{text} [{', '.join(ends)}]" if low < high else text
+
+
+def span_text(least: int, most: int) -> str:
+    """Return `2 to 4`, or `5` for a span of one number."""
+    return f"{least:,}" if least == most else f"{least:,} to {most:,}"
 
 
 def pages(items: Sequence[Any], most: int) -> list[Sequence[Any]]:

@@ -42,7 +42,8 @@ def compare(
         **keywords: The env's keywords, such as `market`, `n_buyers` and `penalty`.
     """
     problem = make_problem(env, **keywords)
-    played, workers = checked_episodes(problem, episodes, seed, split), Workers(jobs, progress)
+    played = playable(problem, checked_episodes(episodes, seed, split))
+    workers = Workers(jobs, progress)
     field = contestants(policies, problem, seed=tuning_seed(played))
     _check_functions(field, env)
     return Comparison(problem, field, played, workers)
@@ -62,9 +63,14 @@ def _check_functions(field: list[Contestant], env: Any) -> None:
             )
 
 
-def checked_episodes(problem: Problem, episodes: int | None, seed: int, split: str) -> Episodes:
-    """Return the episodes to play. Bad values are refused here, before any tuning starts."""
+def checked_episodes(episodes: int | None, seed: int, split: str) -> Episodes:
+    """Return the episodes that were asked for. Bad values are refused before any tuning starts."""
     episodes = count("episodes", 1000 if episodes is None else episodes, MAX_EPISODES)
     split_number(split), seed_word(seed)
+    return Episodes(int(seed), split, 0, episodes)
+
+
+def playable(problem: Problem, asked: Episodes) -> Episodes:
+    """Return the episodes to play, which are one if all are alike, or refuse the problem."""
     problem.check_scorable()
-    return Episodes(int(seed), split, 0, 1 if problem.deterministic else episodes)
+    return Episodes(asked.seed, asked.split, 0, 1) if problem.deterministic else asked

@@ -10,12 +10,12 @@ import pandas as pd
 
 from fisher_gym.core.arrays import Floats
 from fisher_gym.core.errors import unknown
-from fisher_gym.core.formatting import counted, spaced
+from fisher_gym.core.formatting import counted, spaced, with_seeds
 from fisher_gym.core.problem import Problem
 from fisher_gym.evaluation import sweeps
 from fisher_gym.evaluation.caveats import on_contestant, settings, suite_horizon
 from fisher_gym.evaluation.intervals import Estimate
-from fisher_gym.evaluation.policies import Contestant
+from fisher_gym.evaluation.policies import Contestant, make_policy
 from fisher_gym.evaluation.policy_names import PolicySpec
 from fisher_gym.evaluation.result import Result, in_json, tabulated
 from fisher_gym.evaluation.rollout import Episodes, first_episode
@@ -151,8 +151,7 @@ class Comparison(Result):
         rows, best = [], self.ranking[0]
         for label in self.ranking:
             scores = self.scores[label]
-            runs, _ = scores.shape
-            row = {"policy": label if runs == 1 else f"{label} ({runs} seeds)"}
+            row = {"policy": with_seeds(label, self.table.at[label, "runs"])}
             row[spaced(self.problem.rank_by)] = scores.cell(self.problem.rank_by)
             row["behind best"] = "" if label == best else self.gap(label, best).text
             rows.append(row | {spaced(name): scores.cell(name) for name in self.problem.reported})
@@ -182,6 +181,19 @@ class Comparison(Result):
         """Return a paired difference as a table's cell, which is grey if it may be zero."""
         difference = self.difference(policy, against)
         return Cell(self.scores[policy].text(difference), faint=difference.low <= 0)
+
+    def baseline(self, name: str) -> Floats:
+        """Return a named policy's ranking scores as one row. It plays now if it was left out."""
+        by = self.problem.rank_by
+        for label, given in self.given.items():
+            if isinstance(given, str) and given == name:
+                return self.scores[label].values[by]
+        return self.scorer.score(make_policy(name, self.problem)).values[by]
+
+    def speed(self, contestant: Contestant) -> Speed:
+        """Return what a contestant knows, and the time that its decisions took."""
+        label, runs, scores = contestant.label, contestant.runs, self.scores[contestant.label]
+        return Speed(label, runs[0].knows, len(runs), scores.seconds, scores.decisions)
 
     def _keywords(self) -> dict[str, Any]:
         return self.problem.keywords()
@@ -238,9 +250,7 @@ def policy_sections(parts: Mapping[str, Comparison], legend: Legend) -> Iterator
     for label in legend.labels:
         for place, part in parts.items():
             for entry in (c for c in part.contestants if c.label == label):
-                scores = part.scores[label]
-                spent = scores.seconds, scores.decisions
-                speeds.append(Speed(label, entry.runs[0].knows, len(entry.runs), *spent))
+                speeds.append(part.speed(entry))
                 if entry.tunings:
                     values = [tuning.parameters for tuning in entry.tunings]
                     efforts = [tuning.effort for tuning in entry.tunings]

@@ -13,6 +13,7 @@ from fisher_gym.core.problem import Problem
 from fisher_gym.evaluation.functions import FunctionPolicy, ScaledPolicy
 from fisher_gym.evaluation.models import ModelPolicy
 from fisher_gym.evaluation.policy_names import PolicySpec, name_of, named_policies, policy_spec
+from fisher_gym.evaluation.rollout import Episodes, play
 from fisher_gym.evaluation.search import Tuning, search
 from fisher_gym.evaluation.wrapped import Wrapped, WrappedPolicy
 
@@ -62,6 +63,21 @@ def contestants(policies: Any, problem: Problem, **tuning: Any) -> list[Contesta
     if not found or not all(contestant.runs for contestant in found):
         raise ValueError("The list of policies is empty. Name at least one, or pass None.")
     return found
+
+
+def entered(label: str, given: Any, place: str, problem: Problem, **tuning: Any) -> Contestant:
+    """Return a row of a suite on one market, after one step has shown that its actions fit.
+
+    A dict gives the policy for each market, by the name of its `place`.
+    """
+    if isinstance(given, Mapping):
+        if place not in given:
+            raise ValueError(f"None was given for {place}.")
+        given = given[place]
+    (contestant,) = contestants({label: given}, problem, **tuning)
+    for run in contestant.runs:
+        next(play(problem, run, Episodes(0, "validation", 0, 1)))
+    return contestant
 
 
 def labelled(policies: Any, problem: Problem) -> dict[str, Any]:

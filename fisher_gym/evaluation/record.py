@@ -23,8 +23,7 @@ def run_record(
     """Return the record. `getattr(fisher_gym, function)(**arguments)` repeats the run."""
     policies = spelling(given, problem)
     code = [f"policies[{label!r}]" for label, text in policies.items() if CODE in str(text)]
-    # A problem records what it was given as code by a description in angle brackets.
-    code += [key for key, value in keywords.items() if isinstance(value, str) and value[:1] == "<"]
+    code += [key for key, value in keywords.items() if _is_code(value)]
     return {
         "format": FORMAT,
         "version": VERSION,
@@ -40,6 +39,13 @@ def run_record(
         "python_code": code,
         "versions": _versions(),
     }
+
+
+def _is_code(value: Any) -> bool:
+    """Markets and families record what they were given as code by a text in angle brackets."""
+    if isinstance(value, list):
+        return any(map(_is_code, value))
+    return isinstance(value, str) and value.startswith("<")
 
 
 def _versions() -> dict[str, str]:

@@ -61,13 +61,22 @@ class Tuning:
 
 
 def search(
-    spec: PolicySpec, problem: Problem, label: str, episodes: int | None = None, seed: int = 0
+    spec: PolicySpec,
+    problem: Problem,
+    label: str,
+    episodes: int | None = None,
+    seed: int = 0,
+    most_episodes: int | None = None,
 ) -> Tuning:
-    """Tune the parameters that a `Policy` class declares and `spec` leaves free."""
+    """Tune the parameters that a `Policy` class declares and `spec` leaves free.
+
+    `most_episodes` lowers the usual limit on a candidate's episodes, which grows with the effort.
+    """
     _check_ranges(spec, label)
     seed_word(seed)
     effort, ranges, full = number("effort", spec.effort, 0.01, 1000), spec.ranges, unseen(problem)
-    trials, horizon, affordable = _plan(full, spec.make(full), len(ranges), effort)
+    most = max(int(effort * (most_episodes or _MOST_EPISODES)), _FEWEST_EPISODES)
+    trials, horizon, affordable = _plan(full, spec.make(full), len(ranges), effort, most)
     short = full if horizon == full.n else _shortened(full, horizon)
     size = affordable if episodes is None else count("episodes", episodes, MAX_EPISODES)
     played = Episodes(int(seed), "validation", 0, size)
@@ -120,7 +129,9 @@ def _check_ranges(spec: PolicySpec, label: str) -> None:
             )
 
 
-def _plan(problem: Problem, policy: Policy, dimensions: int, effort: float) -> tuple[int, int, int]:
+def _plan(
+    problem: Problem, policy: Policy, dimensions: int, effort: float, most: int
+) -> tuple[int, int, int]:
     """Return the candidates, the horizon and the episodes that the work buys.
 
     Episodes give way first, then the horizon, then the candidates. But the best values move with
@@ -132,7 +143,6 @@ def _plan(problem: Problem, policy: Policy, dimensions: int, effort: float) -> t
     def bought(work: int, horizon: int) -> int:
         return (work // trials // horizon - STEP_WORK) // decision
 
-    most = max(int(effort * _MOST_EPISODES), _FEWEST_EPISODES)
     stretched = bought(work * min(max(problem.n, _LONG), _STRETCH * _LONG) // _LONG, problem.n)
     if stretched >= _FEWEST_EPISODES:
         enough = min(stretched, max(int(effort * _ENOUGH_EPISODES), _FEWEST_EPISODES))

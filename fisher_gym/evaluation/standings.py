@@ -14,13 +14,13 @@ from fisher_gym.core.formatting import counted, pages, plus_minus, spaced
 from fisher_gym.evaluation.caveats import settings
 from fisher_gym.evaluation.comparison import Comparison
 from fisher_gym.evaluation.intervals import Estimate, mean_interval
-from fisher_gym.evaluation.policies import make_policy
-from fisher_gym.evaluation.result import stacked
+from fisher_gym.evaluation.result import in_json, stacked, tabulated
 from fisher_gym.evaluation.series import Series
 from fisher_gym.report.document import Section
 
 BLOCKS = 10
 _POLICIES_ACROSS = 6
+_NONE = Estimate(math.nan)
 
 
 class Standings(Series):
@@ -52,7 +52,8 @@ class Standings(Series):
         super().__init__(comparisons, self.first)
         self.markets, self.skipped, self.given = markets, skipped, given
         self.changed, self.by_name = changed, by_name
-        self.reference = {name: _reference(result) for name, result in comparisons.items()}
+        baseline = self.problem.default_policies[0]
+        self.reference = {name: c.baseline(baseline)[0] for name, c in comparisons.items()}
 
     @cached_property
     def table(self) -> pd.DataFrame:
@@ -66,14 +67,26 @@ class Standings(Series):
 
     @cached_property
     def overall(self) -> pd.DataFrame:
-        """A row per policy, best first: its mean `score`, if it ran everywhere, and its `wins`."""
-        rows, complete = [], self.score_matrix()
+        """A row per policy, best first: its mean `score`, if it ran everywhere, and its `wins`.
+
+        `behind` is the paired difference from the best mean score.
+        """
+        rows, scores = [], {label: self.score(label) for label in self.score_matrix()}
+        best = max(scores, key=scores.__getitem__, default="")
         for label in self.given:
             ran = [result for result in self.comparisons.values() if label in result.scores]
-            score = self.score(label) if label in complete else (math.nan,) * 3
-            rows.append((label, *score, sum(c.ranking[0] == label for c in ran), len(ran)))
-        columns = ["policy", "score", "score_low", "score_high", "wins", "markets"]
-        table = pd.DataFrame(rows, list(self.given), columns)
+            rows.append(
+                {
+                    "policy": label,
+                    **in_json("score", *scores.get(label, _NONE)),
+                    "wins": sum(result.ranking[0] == label for result in ran),
+                    "markets": len(ran),
+                    **in_json(
+                        "behind", *self.difference(best, label) if label in scores else _NONE
+                    ),
+                }
+            )
+        table = tabulated(rows).astype({"score": float, "behind": float})
         return table.sort_values(["score", "wins"], ascending=False, kind="stable")
 
     @property
@@ -83,18 +96,16 @@ class Standings(Series):
 
     def score(self, policy: str, markets: Iterable[str] | None = None) -> Estimate:
         """Return the mean over markets of `1 − shortfall / the reference's shortfall`."""
-        terms, names = [], self._chosen(markets)
-        if not names:
-            raise ValueError("There is no scored market to average over.")
-        for name in names:
-            if policy not in self.comparisons[name].scores:
-                raise ValueError(f"{policy!r} has no score on {name}. Leave that market out.")
-            ratios, reference = self._ratios(policy, name), self.reference[name]
-            # The reference is measured too, on the same buyers; this is the ratio's first order.
-            terms.append(1 - ratios + ratios.mean() * (reference / reference.mean() - 1))
-        mean = mean_interval(np.mean(terms, axis=0).round(12) + 0.0)  # the reference gets just 0
-        too_few = any(self.comparisons[name].episodes_needed for name in names)
-        return Estimate(mean.value) if too_few else mean
+        names = self._chosen(markets)
+        return self._mean(names, self._terms(policy, names))
+
+    def difference(
+        self, policy: str, against: str, markets: Iterable[str] | None = None
+    ) -> Estimate:
+        """Return `policy`'s mean score minus `against`'s on the same buyers, with its interval."""
+        names = self._chosen(markets)
+        ours, theirs = self._terms(policy, names), self._terms(against, names)
+        return Estimate(0.0, 0.0, 0.0) if policy == against else self._mean(names, ours, theirs)
 
     def score_matrix(self, markets: Iterable[str] | None = None) -> dict[str, Floats]:
         """Return rliable's runs × markets matrix of each policy that ran on all these markets.
@@ -128,11 +139,17 @@ class Standings(Series):
 
     def summaries(self) -> list[pd.DataFrame]:
         labels, by = list(self.overall.index), self.problem.rank_by
-        overall, scored = [], counted(len(self.scored_markets), "market")
-        for label, *score, wins, ran in self.overall.to_numpy():
-            mean = "n/a" if math.isnan(score[0]) else plus_minus(*score)
-            overall.append((label, mean, f"{wins} of {ran}"))
-        tables = [pd.DataFrame(overall, labels, ["policy", f"mean score over {scored}", "wins"])]
+        scored = counted(len(self.scored_markets), "market")
+        overall = [
+            {
+                "policy": row.policy,
+                f"mean score over {scored}": plus_minus(row.score, row.score_low, row.score_high),
+                "behind best": plus_minus(row.behind, row.behind_low, row.behind_high),
+                "wins": f"{row.wins} of {row.markets}",
+            }
+            for row in self.overall.itertuples()
+        ]
+        tables = [pd.DataFrame(overall, labels)]
         for some in pages(labels, _POLICIES_ACROSS):
             rows = [[name, *(self.cell(label, name) for label in some)] for name in self.markets]
             tables.append(pd.DataFrame(rows, columns=[f"{spaced(by)} on", *some]))
@@ -148,7 +165,8 @@ class Standings(Series):
         by, reference = spaced(self.problem.rank_by), self.problem.default_policies[0]
         notes = [
             f"A score is 1 - {by} / {reference}'s {by}: 0 is {reference} and 1 is hindsight. Only "
-            "a policy that ran on every market has a mean. ± is a 95% interval."
+            "a policy that ran on every market has a mean. ± is a 95% interval; differences are "
+            "paired."
         ]
         if unscored := [name for name in self.comparisons if name not in self.scored_markets]:
             notes.append(f"{reference}'s {by} gives no scale on {', '.join(unscored)}: no scores.")
@@ -203,15 +221,24 @@ class Standings(Series):
                 raise ValueError(unknown("scored market", name, self.scored_markets))
         return names
 
+    def _terms(self, policy: str, markets: list[str]) -> Floats:
+        """Return terms whose mean is a policy's mean score, by training seed and episode."""
+        if not markets:
+            raise ValueError("There is no scored market to average over.")
+        terms = []
+        for name in markets:
+            if policy not in self.comparisons[name].scores:
+                raise ValueError(f"{policy!r} has no score on {name}. Leave that market out.")
+            ratios, reference = self._ratios(policy, name), self.reference[name]
+            # The reference is measured too, on the same buyers; this is the ratio's first order.
+            terms.append(1 - ratios + ratios.mean() * (reference / reference.mean() - 1))
+        return np.mean(terms, axis=0).round(12) + 0.0  # the reference gets just 0
+
+    def _mean(self, markets: list[str], terms: Floats, baseline: Floats | None = None) -> Estimate:
+        mean = mean_interval(terms, baseline)
+        too_few = any(self.comparisons[name].episodes_needed for name in markets)
+        return Estimate(mean.value) if too_few else mean
+
     def _ratios(self, policy: str, market: str) -> Floats:
         values = self.comparisons[market].scores[policy].values[self.problem.rank_by]
         return values / self.reference[market].mean()
-
-
-def _reference(result: Comparison) -> Floats:
-    """Return the scores of the problem's first baseline, which is played if the run left it out."""
-    name, by = result.problem.default_policies[0], result.problem.rank_by
-    for label, given in result.given.items():
-        if isinstance(given, str) and given == name:
-            return result.scores[label].values[by][0]
-    return result.scorer.score(make_policy(name, result.problem)).values[by][0]

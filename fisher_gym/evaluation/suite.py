@@ -1,32 +1,42 @@
-"""`suite`: the same policies on each of the frozen markets."""
+"""`suite`: the same policies on each of the frozen markets, or on the problems of a family."""
 
 import os
 from collections.abc import Iterable, Mapping
+from functools import partial
 from typing import Any
 
 from fisher_gym.core.errors import unknown
+from fisher_gym.core.limits import count
 from fisher_gym.core.problem import Problem
 from fisher_gym.core.registry import FISHER, make_problem, problem_class
-from fisher_gym.evaluation.compare import checked_episodes
+from fisher_gym.evaluation.compare import checked_episodes, playable
 from fisher_gym.evaluation.comparison import Comparison
+from fisher_gym.evaluation.family_play import FamilyRun
+from fisher_gym.evaluation.family_standings import FamilyStandings
 from fisher_gym.evaluation.policies import (
     Contestant,
     check_exists,
-    contestants,
     distinct,
+    entered,
     labelled,
     runs_of,
 )
-from fisher_gym.evaluation.rollout import Episodes, play
+from fisher_gym.evaluation.rollout import Episodes
 from fisher_gym.evaluation.search import tuning_seed
 from fisher_gym.evaluation.standings import Standings
 from fisher_gym.evaluation.workers import Workers
+from fisher_gym.family.family import Family
+
+FAMILY_PROBLEMS, FAMILY_EPISODES = 200, 32
+MOST_PROBLEMS = 100_000
 
 
 def suite(
     policies: Any = None,
     markets: Iterable[str] | Mapping[Any, int | None] | None = None,
     *,
+    family: Any = None,
+    n_markets: int | None = None,
     env: str = FISHER,
     episodes: int | None = None,
     seed: int = 0,
@@ -34,8 +44,8 @@ def suite(
     jobs: int | None = None,
     progress: bool = True,
     **keywords: Any,
-) -> Standings:
-    """Compare policies on each market of the suite, at that market's own horizon.
+) -> Standings | FamilyStandings:
+    """Compare policies on each market of the suite, or on each problem of a family.
 
     The other arguments are those of `compare`.
 
@@ -44,23 +54,76 @@ def suite(
             training seeds, stands for a method that is trained on each market.
         markets: Some of the suite's names, or a dict from any market to its horizon. A market is
             a preset's name, a path or a `Market`.
+        family: In place of `markets`, whatever `Family.load` takes. Policies then get ratios to
+            `guarded`, on 32 episodes by default, and `split` picks the problems too. A dict under
+            a label goes by the problems' numbers.
+        n_markets: How many of the family's problems to play: 200, or all of a list.
     """
     if "market" in keywords:
         raise ValueError("suite sets the market itself. To run some of its own, give markets.")
-    workers, keyword = Workers(jobs, progress), problem_class(env).horizon_keyword
+    workers = Workers(jobs, progress)
+    if family is None:
+        if n_markets is not None:
+            raise ValueError("n_markets counts a family's problems. Give family too (--family).")
+        return _on_markets(
+            policies, markets, env, keywords, checked_episodes(episodes, seed, split), workers
+        )
+    if markets is not None or env != FISHER or {"replay", "forecast"} & set(keywords):
+        raise ValueError(
+            "A family draws its own markets: it takes no markets, env, replay or forecast."
+        )
+    if "read" in keywords:
+        family = {"table": family, **keywords.pop("read")}
+    played = checked_episodes(FAMILY_EPISODES if episodes is None else episodes, seed, split)
+    return _on_family(
+        policies, FamilyRun(Family.load(family), keywords, played), n_markets, workers
+    )
+
+
+def _on_family(
+    policies: Any, run: FamilyRun, n_markets: int | None, workers: Workers
+) -> FamilyStandings:
+    size, first = run.family.size, run.problem(0)
+    wanted = (size or FAMILY_PROBLEMS) if n_markets is None else n_markets
+    problems = count("n_markets", wanted, size or MOST_PROBLEMS)
+    given = labelled(policies, first)
+    if not given:
+        raise ValueError("The list of policies is empty. Name at least one, or pass None.")
+    for label, policy in given.items():
+        _check(label, policy, first)
+        if isinstance(policy, Mapping):
+            given[label] = {str(number): runs for number, runs in policy.items()}
+        else:
+            run.check_fits(label, policy, problems)
+    calls = [partial(run.play, given, number) for number in range(problems)]
+    parts = list(workers.run("Playing problems", calls))
+    if not any(part.terms for part in parts):
+        raise ValueError(f"No policy fits any problem. {next(iter(parts[0].skipped.values()))}")
+    return FamilyStandings(run, given, parts)
+
+
+def _on_markets(
+    policies: Any,
+    markets: Any,
+    env: str,
+    keywords: dict[str, Any],
+    played: Episodes,
+    workers: Workers,
+) -> Standings:
+    keyword = problem_class(env).horizon_keyword
     names: dict[Any, str] = {}
-    problems = {}
+    problems: dict[str, Problem] = {}
     for market, n in _horizons(markets, env).items():
         names[market] = name = distinct(_name(market), problems)
         horizon = {} if n is None else {keyword: n}
         problems[name] = make_problem(env, market=market, **horizon | keywords)
     first = next(iter(problems.values()))
-    played, given = checked_episodes(first, episodes, seed, split), labelled(policies, first)
+    played, given = playable(first, played), labelled(policies, first)
     for label, policy in given.items():
         if isinstance(policy, Mapping):
             given[label] = {names.get(market, market): runs for market, runs in policy.items()}
         _check(label, given[label], first)
-    fields, skipped = _entered(given, problems, tuning_seed(played))
+    fields, skipped = _fields(given, problems, tuning_seed(played))
     comparisons = {
         name: Comparison(problems[name], field, played, workers)
         for name, field in fields.items()
@@ -103,7 +166,7 @@ def _check(label: str, policy: Any, problem: Problem) -> None:
             check_exists(run, problem)
 
 
-def _entered(
+def _fields(
     given: dict[str, Any], problems: dict[str, Problem], seed: int
 ) -> tuple[dict[str, list[Contestant]], dict[tuple[str, str], str]]:
     """Return each market's contestants, and by policy and market the reason why one is missing."""
@@ -112,7 +175,7 @@ def _entered(
     for label, policy in given.items():
         for name, problem in problems.items():
             try:
-                fields[name].append(_contestant(label, policy, name, problem, seed))
+                fields[name].append(entered(label, policy, name, problem, seed=seed))
             except ValueError as error:
                 skipped[label, name] = str(error)
         reasons = [skipped.get((label, name)) for name in problems]
@@ -123,15 +186,3 @@ def _entered(
     if not any(fields.values()):
         raise ValueError(f"No policy fits any market. {next(iter(skipped.values()), '')}")
     return fields, skipped
-
-
-def _contestant(label: str, policy: Any, market: str, problem: Problem, seed: int) -> Contestant:
-    """Return the contestant, after one step has shown that its actions fit the market."""
-    if isinstance(policy, Mapping):
-        if market not in policy:
-            raise ValueError(f"None was given for {market}.")
-        policy = policy[market]
-    (contestant,) = contestants({label: policy}, problem, seed=seed)
-    for run in contestant.runs:
-        next(play(problem, run, Episodes(0, "validation", 0, 1)))
-    return contestant

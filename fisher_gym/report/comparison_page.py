@@ -15,6 +15,7 @@ from fisher_gym.report.document import (
     Legend,
     Section,
     Table,
+    against_better,
     leaders,
     numbered,
     with_interval,
@@ -53,17 +54,12 @@ def ranking(
 
 def differences(ranking: list[str], gap: Callable[[str, str], Cell], problem: Problem) -> Section:
     """Return the paired difference of each policy from every better one."""
-    rows = [
-        {"policy": f"{i + 1}. {label}"}
-        | {f"against {j}": gap(label, better) for j, better in enumerate(ranking[:i], 1)}
-        for i, label in enumerate(ranking)
-    ]
     text = (
         f"Each row's {spaced(problem.rank_by)} less that of a better policy, on the same "
         "episodes. A grey interval includes zero. Each interval holds at 95% by itself, with no "
         "correction for the number of pairs."
     )
-    return Section("Paired differences", [text], [Table(pd.DataFrame(rows).fillna(""))])
+    return Section("Paired differences", [text], [against_better(ranking, gap)])
 
 
 def plane(

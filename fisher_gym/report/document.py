@@ -1,6 +1,6 @@
 """What a report is made of. Nothing here needs matplotlib."""
 
-from collections.abc import Collection, Hashable, Iterable, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -53,8 +53,8 @@ class Report:
     """All that goes into a report's folder.
 
     Attributes:
-        sections: Made one at a time, so that few figures are in memory. The first holds the main
-            table.
+        sections: Made one at a time, so that few figures are in memory. The tables of the first
+            go to LaTeX too.
         files: By file name, a DataFrame for CSV or a dict for JSON.
         names: The user's texts in the figures, which choose the fonts.
     """
@@ -93,10 +93,23 @@ def numbered(name: str, figures: list[Any]) -> dict[str, Any]:
     return {f"{name}-{i}": figure for i, figure in enumerate(figures, 1)}
 
 
-def leaders(ranked: pd.DataFrame) -> list[str]:
-    """Return the best policy of a ranked table, and the next ones that cannot be told from it."""
-    level = (ranked["rank"] == 1) | (ranked["behind_low"] <= 0)
-    return list(ranked["policy"][level.cummin()])
+def leaders(ranked: pd.DataFrame, level: float = 0) -> list[str]:
+    """Return the best policy of a ranked table, and the next ones that cannot be told from it.
+
+    A policy as good as the best is `behind` by `level`: 0 for a difference, and 1 for a ratio.
+    """
+    close = (ranked["rank"] == 1) | (ranked["behind_low"] <= level)
+    return list(ranked["policy"][close.cummin()])
+
+
+def against_better(ranking: list[str], cell: Callable[[str, str], Cell]) -> Table:
+    """Return a triangle, with a cell for each policy against every better one."""
+    rows = [
+        {"policy": f"{i + 1}. {label}"}
+        | {f"against {j}": cell(label, better) for j, better in enumerate(ranking[:i], 1)}
+        for i, label in enumerate(ranking)
+    ]
+    return Table(pd.DataFrame(rows).fillna(""))
 
 
 def with_interval(table: pd.DataFrame, score: str) -> pd.DataFrame:

@@ -44,8 +44,10 @@ def add_legend(figure: Figure, legend: Legend, lines: bool) -> None:
     figure.set_figheight(figure.get_figheight() + 0.18 * rows)
 
 
-def dots(panels: Mapping[str, pd.DataFrame], legend: Legend, across: int = 4) -> Figure:
-    """Return a panel per table of `(value, low, high)` by label, with a policy to a line."""
+def dots(
+    panels: Mapping[str, pd.DataFrame], legend: Legend, across: int = 4, mark: float = 0
+) -> Figure:
+    """Return a panel per table of `(value, low, high)` by label, with a rule at `mark`."""
     across = min(across, len(panels))
     labels = [label for label in legend.labels if any(label in t.index for t in panels.values())]
     down = -(-len(panels) // across)
@@ -62,7 +64,7 @@ def dots(panels: Mapping[str, pd.DataFrame], legend: Legend, across: int = 4) ->
         axes.tick_params(axis="y", length=0)
         _scale(axes, "x", table["value"], most=3 if across > 2 else 6)
         if axes.get_xscale() == "linear":
-            axes.axvline(0, color="#bbbbbb", linewidth=0.8, zorder=1)
+            axes.axvline(mark, color="#bbbbbb", linewidth=0.8, zorder=1)
     grid[0].set_yticks(range(len(labels)), [styles.lettering(label, 26) for label in labels])
     grid[0].set_ylim(len(labels) - 0.4, -0.6)
     for axes in grid[len(panels) :]:

@@ -15,7 +15,8 @@ FORMAT = "fisher-gym run"
 RECORD = "run.json"
 _NAMES = (RECORD, "report.html", "table.tex", "summary.csv", "episodes.csv")
 _NAMES_OF_SOME = ("scores.json", "slopes.csv")
-_FIGURE = r"(ranking|regret-violation|penalties|paths|growth|markets|overall)(-\d+)?\.(pdf|png)"
+_FIGURES = "ranking|regret-violation|penalties|paths|growth|markets|overall|ratios|sizes"
+_FIGURE = rf"({_FIGURES})(-\d+)?\.(pdf|png)"
 
 _log = logging.getLogger(__name__)
 

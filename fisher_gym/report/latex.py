@@ -29,18 +29,28 @@ _LETTER = r"""% pdfLaTeX stops at a letter that it has no font for, so it gets t
 """
 
 
-def tabular(table: Table, caption: list[str]) -> str:
-    """Return a booktabs table to `\\input`, with the lines of `caption` as comments."""
-    rows = [" & ".join(map(_text, table.cells.columns)) + r" \\", r"\midrule"]
-    rows += [" & ".join(map(_cell, row, table.left)) + r" \\" for row in table.rows]
-    alignment = "".join("l" if left else "r" for left in table.left)
-    body = "\n".join(
-        [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", *rows, r"\bottomrule", r"\end{tabular}"]
-    )
+def tabular(tables: list[Table], caption: list[str]) -> str:
+    """Return booktabs tables to `\\input`, with the lines of `caption` as comments."""
+    body = "\\par\\medskip\\noindent\n".join(map(_table, tables))
     needs = r"Needs \usepackage{booktabs} and, under pdfLaTeX, \usepackage[T1]{fontenc}."
     comments = "".join(f"% {printable(line)}\n" for line in [*caption, needs])
     macros = _LETTER + _FIT if r"\fgletter" in body else _FIT
-    return f"{comments}{macros}\\fgfit{{%\n{body}}}\n"
+    return comments + macros + body
+
+
+def _table(table: Table) -> str:
+    alignment = "".join("l" if left else "r" for left in table.left)
+    lines = [
+        r"\fgfit{%",
+        rf"\begin{{tabular}}{{{alignment}}}",
+        r"\toprule",
+        " & ".join(map(_text, table.cells.columns)) + r" \\",
+        r"\midrule",
+        *(" & ".join(map(_cell, row, table.left)) + r" \\" for row in table.rows),
+        r"\bottomrule",
+        r"\end{tabular}}",
+    ]
+    return "\n".join(lines) + "\n"
 
 
 def _cell(cell: Cell, words: bool) -> str:

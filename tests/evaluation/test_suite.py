@@ -62,6 +62,21 @@ def test_the_interval_of_the_mean_score_matches_a_bootstrap():
     assert score.high - score.value == pytest.approx(1.96 * spread, rel=0.06)
 
 
+def test_the_overall_paired_difference_matches_a_bootstrap():
+    run = fisher_gym.suite(["pacing", "pacing:k=9", "static"], TWO, episodes=1000)
+    draws = np.random.default_rng(0).integers(1000, size=(2000, 1000))
+    gaps = []
+    for part in run.comparisons.values():
+        ours, theirs, static = (
+            s.values["shortfall"][0][draws].mean(axis=1) for s in part.scores.values()
+        )
+        gaps.append((theirs - ours) / static)
+    value, _, high = run.difference("pacing", "pacing:k=9")
+    assert value == pytest.approx(run.score("pacing").value - run.score("pacing:k=9").value)
+    assert high - value == pytest.approx(1.96 * np.mean(gaps, axis=0).std(), rel=0.06)
+    assert run.overall["behind"].tolist()[:2] == pytest.approx([0, abs(value)])
+
+
 def test_a_policy_that_does_not_fit_is_shown_with_the_reason(result):
     rows = {row["market"]: row for row in result.records() if row["policy"] == "two prices"}
     assert rows["pair-v1"]["skipped"] is None

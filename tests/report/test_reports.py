@@ -121,7 +121,7 @@ def test_latex_escapes_every_special_letter():
     cells = pd.DataFrame(
         [["[a]*\\&%$#_{}~^<>--", Cell("-1.5 ± 0.2", strong=True)]], columns=["x\ny", "z"]
     )
-    lines = tabular(Table(cells), ["one\n\\two"]).splitlines()
+    lines = tabular([Table(cells)], ["one\n\\two"]).splitlines()
     assert lines[0] == r"% one\n\two"
     assert (
         r"{[}a]{*}\textbackslash{}\&\%\$\#\_\{\}\textasciitilde{}\textasciicircum{}"
