@@ -116,7 +116,7 @@ def test_results_do_not_depend_on_jobs(result):
         (["static", "pacing:k=-1"], {}, "fits no problem of the family. k must be"),
         (["pacnig"], {}, "Did you mean 'pacing'"),
         ([], {}, "empty"),
-        (["static"], {"n_markets": 4}, "n_markets must be"),
+        (["static"], {"n_markets": 4}, "n_markets is 4, above the limit of 3"),
         (["static"], {"markets": ["pair-v1"]}, "takes no markets"),
         (["static"], {"family": None, "n_markets": 4}, "Give family too"),
         (["static"], {"family": "mixed"}, "Did you mean 'mixed-v1'"),
