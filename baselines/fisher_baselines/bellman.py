@@ -23,7 +23,8 @@ _GOLDEN = (math.sqrt(5) - 1) / 2
 
 
 class Block(NamedTuple):
-    """One or two goods, and the types who buy them. One good is a pair whose second is idle.
+    """One or two goods, and the types who buy them. One good is a pair whose second is idle, or
+    is money that buyers keep, which has a fixed price and no stock.
 
     Attributes:
         q: Each type's probability.
@@ -150,7 +151,8 @@ def _lines(b: Block, table: Floats, c: Pair) -> Lines:
     """Return `V` along each good's axis, through a state that lies between nodes."""
     rows, columns = table.shape
     if columns == 1:
-        return table.reshape(rows), table[0]
+        line = table.reshape(rows)
+        return line, np.full(1, _read(b, 0, line, c[0]))
     i, w0, w1, w2, w3 = _stencil(b, 1, c[1], columns)
     first = w0 * table[:, i] + w1 * table[:, i + 1] + w2 * table[:, i + 2] + w3 * table[:, i + 3]
     i, w0, w1, w2, w3 = _stencil(b, 0, c[0], rows)
@@ -162,7 +164,7 @@ def decide(b: Block, values: Floats, left: Ints, stock: Floats) -> tuple[Floats,
     """Return `V` and both goods' prices at each state, whose stock is not negative."""
     value, prices = np.empty(len(left)), np.empty((len(left), 2))
     for e in range(len(left)):
-        c = stock[e, 0], stock[e, -1]
+        c = stock[e, 0], stock[e, 1] if stock.shape[1] == 2 else 0.0
         lines = _lines(b, values[left[e] - 1], c)
         served, y_0, y_1 = _best(b, lines, c, 1e-7)
         value[e] = served + (1 - b.q.sum()) * _read(b, 0, lines[0], c[0])

@@ -20,7 +20,8 @@ Let `V(c)` be the return still to come from stock `c`, and `E*` weigh buyers by 
 
 The rule is `p_j·c_j = max(S_j(p) + e_j·G_j, B_j)`; without the guards and the noise, it is much
 like `resolve`. Steps 1 to 3 are exact for one good, equal budgets and no overselling. The rest are
-approximations, whose forms were chosen on validation buyers.
+approximations, whose forms were chosen on validation buyers. Money that buyers keep is one more
+choice in step 6, at the price 1.
 """
 
 import math
@@ -118,6 +119,7 @@ def _budget_laws(s: FisherSetting, types: Types) -> tuple[Ints, Floats, Floats]:
 
 def _log_appeal(u: Floats, log_p: Floats, utility: Utility) -> Floats:
     """Return log spending shares by good and type, up to a shift, and over `β` where `ρ > 0`."""
+    u, log_p = utility.with_money(u, 1.0), utility.with_money(log_p, 0.0)
     log_u = np.log(u, np.full(u.shape, -np.inf), where=u > 0)
     logits = utility.appeal(log_u, log_p)
     return np.ascontiguousarray((logits - logits.max(axis=1, keepdims=True)).T)

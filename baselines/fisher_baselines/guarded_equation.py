@@ -16,7 +16,7 @@ class Demand(NamedTuple):
     """Type `k` spends on good `j` in proportion to `appeal[j, k]·(anchor_j/p_j)^β`.
 
     Attributes:
-        appeal: A row per good and a column per type.
+        appeal: A row per good, then one for money if buyers keep it, and a column per type.
         beta: The sensitivity of spending to prices.
         anchor: The log prices at which `appeal` was taken.
         money: What each type is expected to bring per buyer.
@@ -68,17 +68,17 @@ def choices(rho: float, temperature: Any) -> Choices:
 def _spending(demand: Demand, y: Floats, levels: Floats, squares: Floats) -> None:
     """Sum money times share by good and budget, and money times squared share by good."""
     appeal, groups = demand.appeal, demand.groups
-    pull, inverse, strongest = np.empty(len(y)), np.zeros(appeal.shape[1]), -math.inf
-    for j in range(len(y)):
-        pull[j] = demand.beta * (demand.anchor[j] - y[j])
+    pull, inverse, strongest = np.empty(len(appeal)), np.zeros(appeal.shape[1]), -math.inf
+    for j in range(len(appeal)):
+        pull[j] = demand.beta * (demand.anchor[j] - y[j]) if j < len(y) else 0.0
         strongest = max(strongest, pull[j])
-    for j in range(len(y)):  # not BLAS, whose sums depend on its number of threads
+    for j in range(len(appeal)):  # not BLAS, whose sums depend on its number of threads
         pull[j] = math.exp(max(pull[j] - strongest, UNDERFLOW))
         for k in range(len(inverse)):
             inverse[k] += pull[j] * appeal[j, k]
     for k in range(len(inverse)):
         inverse[k] = 1 / inverse[k]
-    for j in range(len(y)):
+    for j in range(len(appeal)):
         squares[j] = 0.0
         for level in range(levels.shape[1]):
             levels[j, level] = 0.0
@@ -134,7 +134,7 @@ def settle(
     across it, so that a step costs only types times goods.
     """
     m, w, beta = stock.shape[1], demand.budgets, max(demand.beta, 0.0)
-    levels, squares = np.empty((m, len(w))), np.empty(m)
+    levels, squares = np.empty((len(demand.appeal), len(w))), np.empty(len(demand.appeal))
     worth, own, gap, floor = np.empty(m), np.empty(m), np.empty(m), np.empty(m)
     reach = 2 / max(beta, 1.0)
     for row in range(len(stock)):
@@ -162,10 +162,13 @@ def settle(
                     floor[j] = math.log(max(bound, box.least[j]))
                 gap[j] = min(max(math.log(worth[j] / c[j]), floor[j]), box.log_most[j]) - y[j]
                 pressure += worth[j] * gap[j]
-            level, moved = pressure / (_sum(worth) + _TINY), 0.0
+            mean_gap, moved = pressure / (_sum(worth) + _TINY), 0.0
+            # Where buyers keep money, a rise in all prices also lowers their spending.
+            leaving = beta * later * max(_sum(levels[m:]) - _sum(squares[m:]), 0.0)
+            level = pressure / (_sum(worth) + leaving + _TINY)
             for j in range(m):
                 # Neighbours move at the same time, so a good that has substitutes goes half way.
-                tilt = min(max((gap[j] - level) * own[j] / (2 - own[j]), -reach), reach)
+                tilt = min(max((gap[j] - mean_gap) * own[j] / (2 - own[j]), -reach), reach)
                 new = min(max(y[j] + level + tilt, floor[j]), box.log_most[j])
                 y[j], moved = new, max(moved, abs(new - y[j]))
             if moved < tol:

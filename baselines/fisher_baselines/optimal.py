@@ -2,7 +2,8 @@
 
 The value is a sum over groups of goods that no buyer's choice links. A Cobb–Douglas buyer, or one
 who wants a single good, spends a fixed sum on each good, so each is a group of its own however
-many there are. Linear buyers who want two goods link them. Larger groups are refused.
+many there are. Linear buyers who want two goods link them. Larger groups are refused. Money
+that buyers keep takes the place of a second good.
 """
 
 import math
@@ -103,7 +104,8 @@ def _groups(s: FisherSetting, types: Types) -> list[Ints]:
     pairs = np.unique(linked.reshape(-1, 2), axis=0)
     if len(np.unique(pairs)) < pairs.size:
         raise too_many
-    if len(pairs) and not s.utility_function.linear:
+    utility = s.utility_function
+    if len(pairs) and (utility.keeps_money or not utility.linear):
         raise _refusal("buyers who want two goods must be linear or Cobb–Douglas")
     if len(pairs) and s.rules.tie_tolerance > 1e-4:
         raise _refusal("with a tie_tolerance above 1e-4, the tie rule would be part of the policy")
@@ -127,19 +129,24 @@ def _block(
     pair, buys = goods[[0, -1]], spent[:, goods].any(axis=1)
     u, q = types.utilities[:, pair][buys], types.probabilities[buys]
     u_0, u_1 = u.T
+    worth, lam, low, high = worth[buys][:, pair], s.lam[pair], s.low[pair], s.high[pair]
+    if s.utility_function.keeps_money:
+        u_1, worth[:, 1] = 1.0, np.log(types.budgets[buys]) - 1
+        lam[1], low[1], high[1] = 0.0, 1.0, 1.0
     with np.errstate(divide="ignore"):
-        theta = np.log(u_1 / u_0) if len(goods) == 2 else np.full(len(u), -np.inf)
+        chooses = len(goods) == 2 or s.utility_function.keeps_money
+        theta = np.log(u_1 / u_0) if chooses else np.full(len(u), -np.inf)
     acts = np.column_stack([theta, spent[:, goods][buys].max(axis=1)])
     acts, kind = np.unique(acts, axis=0, return_inverse=True)
     theta, spends = acts.T.copy()
     chance = np.bincount(kind, q).astype(float)
-    a = np.column_stack([np.bincount(kind, q * worth[buys, j]) / chance for j in pair])
+    a = np.column_stack([np.bincount(kind, q * column) / chance for column in worth.T])
     margin = s.rules.tie_tolerance * 1.001 + 1e-9  # so that no choice is left to the tie rule
     gaps = np.r_[-np.inf, theta + margin], np.r_[theta - margin, np.inf]
     scale = np.minimum(spends.min() / s.cap, s.c)[pair]  # the least sale at the price λ
-    bounds = -np.log(s.high[pair]), -np.log(s.low[pair])
+    bounds = -np.log(high), -np.log(low)
     spacing = _SPACING[len(goods)] / resolution
-    return Block(chance, spends, a, *gaps, scale, s.lam[pair], *bounds, spacing)
+    return Block(chance, spends, a, *gaps, scale, lam, *bounds, spacing)
 
 
 def _shape(s: FisherSetting, goods: Ints, block: Block) -> tuple[int, int]:

@@ -41,7 +41,9 @@ def several_markets(
     market: Annotated[list[str] | None, _market(help="A preset's name or a file.")] = None,
     penalty: Annotated[float | None, _market(help="The penalty multiplier (default 2).")] = None,
     capacity: Annotated[str | None, _market(help="Each good's total, as in 3,5,2.")] = None,
-    utility: Annotated[str | None, _market(help="linear, cobb-douglas, leontief or ces.")] = None,
+    utility: Annotated[
+        str | None, _market(help="linear, quasi-linear, cobb-douglas, leontief or ces.")
+    ] = None,
     rho: Annotated[float | None, _market(help="The exponent of ces.")] = None,
     stock: Annotated[str | None, _market(help="soft (default) or hard.")] = None,
     whole_units: Annotated[bool, _market("--whole-units", help="Sell whole units only.")] = False,

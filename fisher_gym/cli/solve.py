@@ -30,7 +30,9 @@ def solve(
     ] = None,
     utility: Annotated[
         str | None,
-        typer.Option(help="linear, cobb-douglas, leontief or ces, in place of the market's own."),
+        typer.Option(
+            help="linear, quasi-linear, cobb-douglas, leontief or ces, for the market's own."
+        ),
     ] = None,
     rho: Annotated[float | None, typer.Option(help="The exponent of ces.")] = None,
     out: Annotated[

@@ -1,7 +1,7 @@
 """What an agent of the family env sees: a row of scale-free features for each good.
 
 They come from the public constants, the stock and the past prices and purchases, and from nothing
-else. Money is counted in mean budgets.
+else. Money is counted in what a buyer spends on average, which for most utilities is `E[w]`.
 """
 
 import math
@@ -53,13 +53,13 @@ def _update(
     for row in rows:
         own, t = constants[plan_of(constants, uint(row))], state[row, at.SERVED]
         n, m = own[at.NUMBERS, at.N], int(own[at.NUMBERS, at.M])
-        per_budget = 1 / own[at.NUMBERS, at.MEAN_BUDGET]
+        per_buyer = 1 / own[at.NUMBERS, at.SPENDING]
         for j in range(m):
             kept, seen = memory[row, j], features[row, j]
             if t == 0:
                 kept[_SPENT] = kept[_LOG_PRICE] = kept[_LARGEST] = 0.0
             else:
-                spent = prices[row, j] * purchase[row, j] * per_budget
+                spent = prices[row, j] * purchase[row, j] * per_buyer
                 kept[_SPENT] += spent
                 kept[_LOG_PRICE] += (math.log(prices[row, j] / own[at.R, j]) - kept[_LOG_PRICE]) / t
                 kept[_LARGEST] = max(kept[_LARGEST], spent)

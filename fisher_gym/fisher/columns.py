@@ -21,7 +21,7 @@ PURCHASE, PRICES, OVERUSE, BUYER = np.arange(4, dtype=np.uint64)
 
 # A market's constants: lines with an entry per good, and a last line of single numbers.
 C, D, PER_D, LAMBDA, LOW, HIGH, R, CEILING, STATIC, NUMBERS = LINES = range(10)
-N, M, MEAN_BUDGET, STEP, RHO, TIE_RULE, TIE_TOLERANCE, HARD, WHOLE = SINGLES = range(9)
+N, M, MEAN_BUDGET, SPENDING, STEP, RHO, TIE_RULE, TIE_TOLERANCE, HARD, WHOLE = SINGLES = range(10)
 
 
 def info_fields(m: int, reveal_buyer: bool) -> dict[str, int | None]:

@@ -48,9 +48,9 @@ class Division:
     budgets: Floats
     allocation: Floats
     utilities: Floats
-    """What each buyer's bundle is worth to them."""
+    """What each buyer's bundle is worth to them, with any money that they keep."""
     welfare: float
-    """The sum over all buyers of budget × log utility."""
+    """The sum over all buyers of budget × log utility, less any money that they keep."""
     gap: float
     """A proven bound on how far `welfare` is below the optimum."""
     checks: Checks
@@ -120,11 +120,12 @@ def check(
 
     No pair of buyers is compared. If nobody spends more than `s` times their budget, then anyone's
     bundle, scaled to buyer `i`'s budget, costs at most `s·w_i`. So it is worth no more to `i`
-    than the best bundle that this money buys.
+    than the best bundle that this money buys. Money that buyers keep is spent on one more good.
     """
-    spending = x @ p / w
     left = 1 - k @ x / c
-    thrift = _log_cheapest(utility, floats("u", u), x, p)
+    bundles, prices = utility.with_money(x, np.maximum(w - x @ p, 0)), utility.with_money(p, 1.0)
+    spending = bundles @ prices / w
+    thrift = _log_cheapest(utility, floats("u", utility.with_money(u, 1.0)), bundles, prices)
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
         envy = np.expm1(np.max(np.log(spending.max() * w) - thrift))
     return Checks(

@@ -95,12 +95,12 @@ def bundle_step(
         for j in range(m):
             _post(constants, k, state, actions, frame, row, j)
         visit = _visit(constants[k], table[buyer], keys, state, frame, row)
-        satisfaction = utility.demand(visit, frame[row, start_of(at.PURCHASE, m) :])
+        x = frame[row, start_of(at.PURCHASE, m) :]
+        satisfaction = utility.demand(visit, x)
         if visit.rules.hard or visit.rules.whole:
             share = FLOOR * visit.w / constants[k, at.NUMBERS, at.MEAN_BUDGET]
-            floor = math.log(share) + utility.log_value(visit.u, constants[k, at.D])
-            satisfaction = max(satisfaction, floor)
-        welfare, penalty, cost = visit.w * satisfaction, 0.0, 0.0
+            satisfaction = max(satisfaction, utility.log_floor(visit.u, share, constants[k, at.D]))
+        welfare, penalty, cost = visit.w * satisfaction - utility.kept(visit, x), 0.0, 0.0
         for j in range(m):
             charge, increase = _sell(constants, k, state, frame, row, j)
             penalty, cost = penalty + charge, cost + increase

@@ -37,7 +37,7 @@ class Market(Instance):
         counts: In place of `probabilities`, how many buyers each row stands for.
         goods: The goods' names.
         buyers: The rows' names.
-        utility: `"linear"`, `"cobb-douglas"`, `"leontief"` or `"ces"`.
+        utility: `"linear"`, `"quasi-linear"`, `"cobb-douglas"`, `"leontief"` or `"ces"`.
         rho: The exponent of `"ces"`.
         name: What tables and reports call the market.
     """
@@ -168,9 +168,9 @@ class Market(Instance):
         if self.finite:
             return super().fingerprint()
         buyers = self.arrivals.buyers(np.zeros(1, np.uint64), 0, 64, 64)
-        numbers = np.array(
-            [*buyers.flat, *self.supply, self.arrivals.max_budget, self.utility_function.rho]
-        )
+        utility = self.utility_function
+        supply = utility.with_money(self.supply, np.inf)
+        numbers = np.array([*buyers.flat, *supply, self.arrivals.max_budget, utility.rho])
         digest = hashlib.sha256(numbers.astype(np.float32).tobytes()).hexdigest()[:12]
         return f"<{len(self.goods)} goods with buyers from code, {digest}>"
 

@@ -59,7 +59,7 @@ class Plans:
             s, static = plan.setting, np.maximum(plan.expected_prices, plan.setting.low)
             own = _pack(s, len(rows), self.m)
             worth = (static * s.d).sum(axis=-1, keepdims=True)
-            own[:, at.STATIC, : s.m] = static * (s.mean_budget / worth)
+            own[:, at.STATIC, : s.m] = static * (s.spending / worth)
             own[:, at.NUMBERS, at.STEP] = self._step(s)
             self.constants[rows] = own
             self.groups[rows], self.places[rows] = group, np.arange(len(rows))
@@ -70,10 +70,11 @@ class Plans:
         self.any_one_good = ONE_GOOD in used
 
     def _step(self, s: FisherSetting) -> int:
-        if s.utility_function.linear and not (s.rules.hard or s.rules.whole):
+        utility = s.utility_function
+        if utility.linear and not (utility.keeps_money or s.rules.hard or s.rules.whole):
             return ONE_GOOD
         unused = max(self.steps.values(), default=ONE_GOOD) + 1
-        return self.steps.setdefault(s.utility_function, unused)
+        return self.steps.setdefault(utility, unused)
 
 
 def packed(settings: Sequence[FisherSetting]) -> Floats:
@@ -107,6 +108,7 @@ def _pack(s: FisherSetting, rows: int, m: int) -> Floats:
         at.N: s.n,
         at.M: s.m,
         at.MEAN_BUDGET: s.mean_budget,
+        at.SPENDING: s.spending,
         at.RHO: s.rules.rho,
         at.TIE_RULE: s.rules.ties,
         at.TIE_TOLERANCE: s.rules.tie_tolerance,

@@ -41,7 +41,8 @@ class FisherProblem(Problem):
     Actions:
         A price `p_j` for each good. A finite price outside the box is clipped, and NaN or infinity
         raises `ValueError`. The box runs from `r/100` to at least `100·r`, where `r = E[w]/(m·d)`
-        and `d` is the supply per buyer.
+        and `d` is the supply per buyer. Quasi-linear buyers keep some money, so for them `r` has
+        their mean spending in equilibrium in place of `E[w]`.
 
     Observations:
         Each good's remaining capacity, which is negative once it is oversold, and then the number
@@ -49,7 +50,8 @@ class FisherProblem(Problem):
 
     Rewards:
         The buyer's welfare `w·log U(x)`, less `λ_j` for each unit by which the sale oversells good
-        `j`, where `λ_j = penalty·max(E[w], w_max/n)/d_j`.
+        `j`, where `λ_j = penalty·max(E[w], w_max/n)/d_j`. A quasi-linear buyer who keeps the money
+        `δ` has the welfare `w·log(u·x + δ) − δ`.
 
     Start and end:
         An episode starts with the full capacity, `n·d` by default. It terminates after `n` buyers,
@@ -72,7 +74,7 @@ class FisherProblem(Problem):
             `"remaining"`, the `"first"`, or a `"random"` one.
         tie_tolerance: How close to the best `u_j/p_j`, relatively, counts as a tie.
         stock: `"soft"` serves a buyer even when a good has run out; `"hard"` does not.
-        whole_units: Linear buyers take whole units only.
+        whole_units: Linear and quasi-linear buyers take whole units only.
         replay: Serve the market's rows in their recorded order.
         forecast: The market that policies which know the distribution believe in.
         read: How to read a table, as a dict of `Market.load`'s options. They apply to a forecast
@@ -328,7 +330,8 @@ def _rules(market: Market, ties: str, tolerance: float, stock: str, whole_units:
     function = market.utility_function
     if flag("whole_units", whole_units) and not function.linear:
         raise ValueError(
-            f"whole_units needs linear buyers, not {market.utility}: only they choose greedily."
+            f"whole_units needs linear buyers, or quasi-linear ones, not {market.utility}: only "
+            "they choose greedily."
         )
     if stock == "hard" and not function.rations:
         raise ValueError(f"Hard stock is not defined for {market.utility} buyers. Use soft stock.")

@@ -39,7 +39,8 @@ def _budget_shares(utility: Utility, u: Floats, prices: Floats) -> Floats:
     """Return the share of their budget that each type may spend on each good."""
     if utility.linear:
         value = u / prices
-        return (_PRICE_CUT * value >= value.max(axis=1, keepdims=True)).astype(float)
+        best = utility.with_money(value, 1.0).max(axis=1, keepdims=True)
+        return (_PRICE_CUT * value >= best).astype(float)
     with np.errstate(divide="ignore"):
         appeal = utility.appeal(np.log(u), np.log(prices))
     sharpness = utility.rho / (1 - utility.rho) if utility.rho > 0 else 1

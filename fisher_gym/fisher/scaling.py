@@ -41,9 +41,10 @@ class FisherScaling(Scaling):
     selling out; the market's log scarcity, from the mean of `s`; `log τ`; and `τ/n`. Log
     scarcities wander by about `√(m/(τ + m))`, and are given in that unit.
 
-    The bonus takes away the welfare that the buyer would have had at `p*`, adds `w − E[w]`, and
-    adds the change in the potential `E[w]·τ·log((V + 1)/(τ + 1))`, where `V` is the stock's worth
-    at `p*`, counted in buyers. The potential starts and ends at 0.
+    Write `S` for the setting's `spending`, which is `E[w]` unless buyers keep money. The bonus
+    takes away the `w·log U` that the buyer would have had at `p*`, adds `w − S`, and adds the
+    change in the potential `S·τ·log((V + 1)/(τ + 1))`, where `V` is the stock's worth at `p*`,
+    counted in buyers. The potential starts and ends at 0.
 
     Args:
         *settings: The setting that all rows share, or that of each row.
@@ -172,15 +173,15 @@ def _bonus(own: Floats, state: Floats, frame: Floats, row: Any, w: float, log_u:
     if state[row, at.SERVED] == 0:
         return 0.0
     tau = own[at.NUMBERS, at.N] - state[row, at.SERVED]
-    before = after = mean_budget = own[at.NUMBERS, at.MEAN_BUDGET]  # E[w]·(V + 1)
+    before = after = spending = own[at.NUMBERS, at.SPENDING]  # S·(V + 1)
     m = uint(state.shape[1] - 1)
     for j in range(m):
         taken = frame[row, start_of(at.PURCHASE, m) + j]
         before += own[at.STATIC, j] * max(state[row, j] + taken, 0.0)
         after += own[at.STATIC, j] * max(state[row, j], 0.0)
-    change = tau * math.log(after / (mean_budget * (tau + 1)))
-    change -= (tau + 1) * math.log(before / (mean_budget * (tau + 2)))
-    return mean_budget * (change - 1) + w * (1 - log_u)
+    change = tau * math.log(after / (spending * (tau + 1)))
+    change -= (tau + 1) * math.log(before / (spending * (tau + 2)))
+    return spending * (change - 1) + w * (1 - log_u)
 
 
 @lean_kernel

@@ -27,7 +27,7 @@ class FisherSetting(Setting):
         m: The number of goods.
         c: The capacity.
         d: The supply per buyer, `c/n`.
-        r: The reference price, `E[w]/(m·d)`.
+        r: The reference price, `spending/(m·d)`.
         mean_budget: `E[w]`.
         lam: The penalty rate `λ`.
         cap: `λ`, or the default `λ` if that is larger: what policies cap their prices at.
@@ -55,6 +55,11 @@ class FisherSetting(Setting):
     def utility_function(self) -> Utility:
         """The buyers' utility function."""
         return UTILITY_FUNCTIONS[self.utility].with_exponent(self.rules.rho)
+
+    @property
+    def spending(self) -> float:
+        """What a buyer spends on average in equilibrium: `E[w]`, unless buyers keep money."""
+        return float(self.r @ self.d) if self.utility_function.keeps_money else self.mean_budget
 
     def types(self, size: int = 1024) -> Types:
         """Return the buyer types, or about `size` that stand for a continuous distribution.
@@ -120,7 +125,9 @@ def derived_setting(
 ) -> FisherSetting:
     """Return a market's setting, or that of several of one shape, given a row for each."""
     m = d.shape[-1]
-    r = mean_budget / (m * d)
+    # Buyers who keep money would find every good too dear at a price that takes all of it.
+    spending = expected_prices @ d if UTILITY_FUNCTIONS[utility].keeps_money else mean_budget
+    r = spending / (m * d)
     rate = np.maximum(mean_budget, max_budget / n) / d
     lam, cap = penalty * rate, max(penalty, DEFAULT_PENALTY) * rate
     low, high = _widened(r / 100, np.maximum(100 * r, 2 * cap), expected_prices)

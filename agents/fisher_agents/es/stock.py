@@ -71,8 +71,8 @@ class StockForm(CompiledForm):
     def __init__(self, env: Any, weights: Arrays, config: Mapping[str, Any]) -> None:
         super().__init__(env, weights, config)
         s, q = self.setting, weights["prices"].astype(float)
-        large = weights["large_budgets"].astype(float) / s.mean_budget
-        self._goods = _Goods(q, q / s.mean_budget, q * s.d / (q @ s.d), s.cap / q, large)
+        large = weights["large_budgets"].astype(float) / s.spending
+        self._goods = _Goods(q, q / s.spending, q * s.d / (q @ s.d), s.cap / q, large)
 
     @classmethod
     def priors(

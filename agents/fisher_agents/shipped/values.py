@@ -31,6 +31,7 @@ def fit_endgame(
     if (
         not problem.market.finite
         or not problem.constants.utility_function.linear
+        or problem.constants.utility_function.keeps_money
         or rules.hard
         or rules.whole
     ):

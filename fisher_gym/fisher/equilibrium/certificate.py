@@ -6,7 +6,8 @@ within capacity satisfy
     Σ_i w_i·log U_i(x_i)  ≤  optimum  ≤  Σ_j c_j·p_j − Σ_i w_i + Σ_i w_i·log(w_i / e_i(p)).
 
 The gap is the right side minus the left. It is computed from the market's own numbers, and
-trusts nothing about how the prices and the allocation were found.
+trusts nothing about how the prices and the allocation were found. Where buyers keep money, it is a
+good with `p_j = 1` whose `c_j` is the sum kept, and that sum is taken off all three sides.
 """
 
 import math
@@ -44,7 +45,8 @@ def certify_linear(
     """Return the welfare, and the gap as a share of the total budget, for linear buyers.
 
     `amounts` comes in as the money on each edge `(buyer, good)`. It leaves as the quantities of a
-    feasible allocation: each good's capacity, shared in proportion to the money.
+    feasible allocation: each good's capacity, shared in proportion to the money. A good with an
+    infinite `c` is money that buyers keep.
     """
     n, m = u.shape
     spent, utility, cheapness = np.zeros((m + 1, 2)), np.zeros(n), np.zeros(m)
@@ -52,12 +54,18 @@ def certify_linear(
         _accumulate(spent[goods[e]], amounts[e])
     for e in range(len(amounts)):
         i, j = buyers[e], goods[e]
-        amounts[e] = c[j] * (amounts[e] / spent[j, _SUM]) if amounts[e] > 0 else 0.0
+        if c[j] < math.inf:
+            amounts[e] = c[j] * (amounts[e] / spent[j, _SUM]) if amounts[e] > 0 else 0.0
         utility[i] += u[i, j] * amounts[e]
     welfare, gap, total = 0.0, 0.0, spent[m]
     for j in range(m):
-        cheapness[j] = 1 / max(p[j], FREE)
-        gap += c[j] / cheapness[j]
+        if c[j] < math.inf:
+            cheapness[j] = 1 / max(p[j], FREE)
+            gap += c[j] / cheapness[j]
+        else:
+            cheapness[j] = 1.0
+            gap += spent[j, _SUM]
+            welfare -= spent[j, _SUM]
     loss = 0.0
     for i in range(n):
         if w[i] > 0:

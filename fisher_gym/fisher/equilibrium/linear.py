@@ -14,6 +14,7 @@ from fisher_gym.fisher.equilibrium.certificate import FREE, SolverError, certify
 from fisher_gym.fisher.equilibrium.forest import NONE, Forest, allocate, select
 from fisher_gym.fisher.equilibrium.pivots import optimise
 from fisher_gym.fisher.equilibrium.pools import fill
+from fisher_gym.fisher.utility import Utility
 
 _GROWTH = 4  # of one sample over the last
 _SMALLEST_SAMPLE = 4  # buyers per good
@@ -24,7 +25,7 @@ class LinearSolution:
     """Certified equilibria of markets that share `c`, and `u` too if it has one entry.
 
     `prices`, `welfare` and `gaps` have an entry per market. `forest` and `allocation` describe
-    the last one.
+    the last one. A good with an infinite `c` is money that buyers keep.
     """
 
     def __init__(self, u: Floats, w: Floats, c: Floats) -> None:
@@ -105,11 +106,11 @@ def _guess(f: Forest, u: Floats, w: Floats, c: Floats) -> None:
         if w[i] > 0:
             worth = 0.0
             for j in range(m):
-                worth += u[i, j] * c[j]
+                worth += u[i, j] * c[j] if c[j] < math.inf else 0.0
             for j in range(m):
                 f.cheapness[j] += u[i, j] * (w[i] / worth)
     for j in range(m):
-        f.nodes[j].price = f.cheapness[j]
+        f.nodes[j].price = f.cheapness[j] if c[j] < math.inf else 1.0
 
 
 @lean_kernel
@@ -141,11 +142,22 @@ def _list_edges(f: Forest, w: Floats, buyers: Ints, goods: Ints, money: Floats) 
 
 
 def follow(
-    forests: Forest, us: Floats, ws: Floats, supply: Floats, active: Bools, prices: Floats
-) -> None:
-    """Pivot each active forest to its row of `supply`, and write its row of `prices`."""
-    if not _follow(forests, us, ws, supply, active, prices):
+    forests: Forest,
+    utility: Utility,
+    us: Floats,
+    ws: Floats,
+    supply: Floats,
+    active: Bools,
+    prices: Floats,
+) -> Floats:
+    """Pivot each active forest to its row of `supply`. Return `prices` with those rows rewritten.
+
+    The forests and `us` include any money that buyers keep, and `supply` and `prices` do not.
+    """
+    prices = utility.with_money(prices, 1.0)
+    if not _follow(forests, us, ws, utility.with_money(supply, np.inf), active, prices):
         raise SolverError("Pivoting did not reach the equilibrium for this supply.")
+    return prices[:, : supply.shape[1]]
 
 
 @lean_kernel

@@ -10,6 +10,9 @@ edge that runs dry on the way, and then adds an edge to a good that some buyer w
 
 Every edge that stays carries money, so every pivot lowers the objective and ties cannot make it
 cycle. Supply is absent from the constraints, so any earlier solution is a feasible start.
+
+A good of infinite supply is money that buyers keep. It adds no `s_j` term, and its price is 1. It
+is the root of its tree, so it fixes that tree's level and takes whatever is not spent.
 """
 
 import math
@@ -123,7 +126,7 @@ def _price_tree(f: Forest, u: Floats, w: Floats, c: Floats, root: int) -> tuple[
             size += 1
             child = nodes[child].sibling
         t += 1
-    return size, budget / value, dearest
+    return size, budget / value if c[root] < math.inf else 1.0, dearest
 
 
 @lean_kernel

@@ -13,7 +13,7 @@ import numpy as np
 from scipy.special import softmax
 
 from fisher_gym.core.arrays import Floats
-from fisher_gym.fisher.equilibrium.certificate import SolverError, certify
+from fisher_gym.fisher.equilibrium.certificate import FREE, SolverError, certify
 from fisher_gym.fisher.utility import Utility
 
 _TOLERANCE = 1e-6  # of the total budget: an interior-point method stops short of the exact answer
@@ -23,13 +23,18 @@ _SETTINGS = {"tol_gap_abs": 1e-10, "tol_gap_rel": 1e-10, "tol_feas": 1e-10}
 def solve_with_cvxpy(
     u: Floats, w: Floats, c: Floats, utility: Utility
 ) -> tuple[Floats, Floats, float, float]:
-    """Return the prices, the allocation, the welfare and the relative gap."""
-    n, share = len(u), w / w.mean()
+    """Return the prices, the allocation, the welfare and the relative gap.
+
+    Money that buyers keep is the last good. It has no capacity, and is taken off the welfare.
+    """
+    (n, m), share = u.shape, w / w.mean()
+    u, c = utility.with_money(u, 1.0), utility.with_money(c, w.sum())
     unit = _rough_shares(u, w, c, utility)
     x = cp.Variable(u.shape, nonneg=True)  # buyer i gets x_ij·unit_ij·c_j of good j
-    capacity = cp.sum(cp.multiply(n * unit, x), axis=0) <= n
+    sold = cp.sum(cp.multiply(n * unit, x), axis=0)
+    capacity, kept = sold[:m] <= n, sold[m] if utility.keeps_money else 0
     log_utility, definitions = utility.program(cp, _coefficients(u, unit * c, utility), x)
-    program = cp.Problem(cp.Maximize(share @ log_utility), [capacity, *definitions])
+    program = cp.Problem(cp.Maximize(share @ log_utility - kept), [capacity, *definitions])
 
     gap = np.inf
     for step in (0.99, 0.9, 0.7):  # shorter steps are slower, and get through where long ones stall
@@ -39,10 +44,14 @@ def solve_with_cvxpy(
         except cp.SolverError:
             continue
         if x.value is not None:
-            prices = np.maximum(capacity.dual_value, 0) * u.any(axis=0) * w.sum() / c
+            duals = utility.with_money(np.maximum(capacity.dual_value, 0), 1.0)
+            prices = duals * u.any(axis=0) * w.sum() / c
             allocation = unit * c * np.ascontiguousarray(x.value)
+            money = allocation[:, m:].sum()
+            supply = utility.with_money(c[:m], max(money, FREE))
             with np.errstate(divide="ignore"):
-                welfare, gap = certify(utility, u, w, c, np.log(prices), allocation)
+                welfare, gap = certify(utility, u, w, supply, np.log(prices), allocation)
+            welfare -= money
             if gap <= _TOLERANCE / 10:
                 break
     if not gap <= _TOLERANCE:

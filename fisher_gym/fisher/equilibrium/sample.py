@@ -22,12 +22,13 @@ class Sample:
     """The buyers so far in each of `episodes` episodes, with room for `n` of them."""
 
     def __init__(self, episodes: int, n: int, m: int, rho: Utility | float) -> None:
-        self._utility, self._room = as_utility(rho), n
-        self._us, self._ws = np.zeros((episodes, n, m)), np.zeros((episodes, n))
+        self._utility, self._room, self._m = as_utility(rho), n, m
+        columns = m + 1 if self._utility.keeps_money else m
+        self._us, self._ws = np.zeros((episodes, n, columns)), np.zeros((episodes, n))
         self._types = np.zeros(episodes, np.int64)
         self._slots = np.zeros((episodes, 2 * n), np.int64)
         if self._utility.linear:
-            self._forests = allocate(episodes, n, m)
+            self._forests = allocate(episodes, n, columns)
         else:
             self._log_prices = np.full((episodes, m), np.nan)
 
@@ -39,7 +40,7 @@ class Sample:
     def add(self, budgets: Floats, utilities: Floats) -> None:
         """Add one buyer to each episode."""
         w, u = floats("budgets", budgets), floats("utilities", utilities)
-        episodes, n, m = self._us.shape
+        (episodes, n), m = self._ws.shape, self._m
         if w.shape != (episodes,) or u.shape != (episodes, m):
             raise ValueError(
                 f"A buyer per episode has budgets of shape {(episodes,)} and utilities of shape "
@@ -47,7 +48,7 @@ class Sample:
             )
         if self._room == 0:
             raise ValueError(f"All {n:,} buyers have come. Start a new episode.")
-        rows = np.zeros(episodes, np.int64)
+        rows, u = np.zeros(episodes, np.int64), self._utility.with_money(u, 1.0)
         if not _identify(self._us, self._types, self._slots, w, u, rows):
             raise ValueError("Each buyer needs a positive budget and must want something.")
         self._room -= 1
@@ -58,12 +59,13 @@ class Sample:
 
     def prices(self, supply: Floats) -> Floats:
         """Return each episode's equilibrium prices, for one row of `supply` or a row each."""
-        prices = np.zeros(self._us.shape[::2])
+        prices = np.zeros((len(self._us), self._m))
         everyone = np.ones(len(prices), np.bool_)
         supply = checked_supply(prices + supply, everyone, prices.shape)
         if self._utility.linear:
-            follow(self._forests, self._us, self._ws, supply, everyone, prices)
-            return prices
+            return follow(
+                self._forests, self._utility, self._us, self._ws, supply, everyone, prices
+            )
         us, ws, start = self._us, self._ws, self._log_prices
         found = NonlinearSolution(us, ws, supply, self._utility, self._types, start)
         self._log_prices = found.log_prices

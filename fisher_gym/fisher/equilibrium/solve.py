@@ -2,7 +2,8 @@
 
     maximise  Σ_i w_i·log U_i(x_i)    subject to  Σ_i x_ij ≤ c_j  and  x ≥ 0,
 
-whose multipliers are prices at which each buyer's best bundle clears the market.
+whose multipliers are prices at which each buyer's best bundle clears the market. Buyers who keep
+money `δ_i` have it in their bundles, and `Σ_i δ_i` is taken off the objective.
 """
 
 from dataclasses import dataclass
@@ -28,11 +29,11 @@ class Equilibrium:
     allocation: Floats
     """How much of each good (column) each buyer (row) gets."""
     welfare: float
-    """The budget-weighted sum of log utilities."""
+    """The budget-weighted sum of log utilities, less any money that quasi-linear buyers keep."""
     gap: float
     """A proven bound on how far `welfare` is below the optimum."""
     utilities: Floats
-    """Each buyer's utility for their bundle."""
+    """Each buyer's utility for their bundle, which includes money that they keep."""
 
 
 def solve_equilibrium(
@@ -51,7 +52,7 @@ def solve_equilibrium(
             is read as a table, and a Series beside it is matched by label.
         budgets: each buyer's money, or one number for all; 1 by default.
         capacity: each good's total amount, or one number for all.
-        utility: `"linear"`, `"cobb-douglas"`, `"leontief"`, or `"ces"` with `rho`.
+        utility: `"linear"`, `"quasi-linear"`, `"cobb-douglas"`, `"leontief"` or `"ces"`.
         rho: the CES exponent, at most 1 and not 0.
         method: `"native"`, whose gap is at most 1e-9 of the total budget, or `"cvxpy"`, the slow
             and readable reference, whose gap is at most 1e-6 of it.
@@ -79,16 +80,19 @@ def solve_equilibrium(
         found = _solve(u[None], w[None], c, function)
         prices, x = found.prices[0], found.allocation()
         welfare, gap = found.welfare[0], found.gaps[0]
+    u = function.with_money(u, 1.0)
     with np.errstate(over="ignore"):  # CES utility is huge where ρ is near 0
         worth = (
             np.einsum("ij,ij->i", u, x) if function.linear else np.exp(log_values(function, u, x))
         )
+    prices, x = prices[: len(c)], np.ascontiguousarray(x[:, : len(c)])
     return Equilibrium(prices, x, float(welfare), float(max(gap, 0.0) * w.sum()), worth)
 
 
 def equilibrium_prices(u: Floats, w: Floats, c: Floats, rho: Utility | float) -> Floats:
     """Return the certified prices of a market that is known to be valid. `w` may hold zeros."""
-    return _solve(floats("u", u)[None], floats("w", w)[None], floats("c", c), rho).prices[0]
+    found = _solve(floats("u", u)[None], floats("w", w)[None], floats("c", c), rho)
+    return found.prices[0, : len(c)]
 
 
 def optimal_welfare(u: Floats, weights: Floats, c: Floats, rho: Utility | float) -> Floats:
@@ -110,5 +114,5 @@ def _solve(
 ) -> LinearSolution | NonlinearSolution:
     utility = as_utility(rho)
     if utility.linear:
-        return LinearSolution(us, ws, c)
+        return LinearSolution(utility.with_money(us, 1.0), ws, utility.with_money(c, np.inf))
     return NonlinearSolution(us, ws, c[None], utility)

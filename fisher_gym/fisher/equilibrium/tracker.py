@@ -35,8 +35,12 @@ class Tracker:
         self._u, self._w, self._utility = u[w > 0], w[w > 0], as_utility(rho)
         self._state: tuple[Any, ...]
         if self._utility.linear:
-            solution = LinearSolution(self._u[None], self._w[None], d)
-            self.initial, self._state = solution.prices[0], solution.forest
+            self._u, supply = (
+                self._utility.with_money(self._u, 1.0),
+                self._utility.with_money(d, np.inf),
+            )
+            solution = LinearSolution(self._u[None], self._w[None], supply)
+            self.initial, self._state = solution.prices[0, : len(d)], solution.forest
         else:
             found = NonlinearSolution(self._u[None], self._w[None], d[None], self._utility)
             self._wanted = wanted = np.flatnonzero(self._u.any(axis=0))
@@ -53,8 +57,7 @@ class Tracker:
         u, w = self._u, self._w
         prices = self.initial[None].repeat(len(supply), axis=0)
         if self._utility.linear:
-            follow(Forest(*state), u[None], w[None], supply, active, prices)
-            return prices
+            return follow(Forest(*state), self._utility, u[None], w[None], supply, active, prices)
         (log_prices,), cells = state, (np.flatnonzero(active)[:, None], self._wanted)
         ys = log_prices[active]
         with refusing_singular():

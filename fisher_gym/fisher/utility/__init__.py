@@ -8,6 +8,7 @@ from fisher_gym.fisher.utility.ces import Ces
 from fisher_gym.fisher.utility.cobb_douglas import CobbDouglas
 from fisher_gym.fisher.utility.leontief import Leontief
 from fisher_gym.fisher.utility.linear import Linear
+from fisher_gym.fisher.utility.quasi_linear import QuasiLinear
 
 __all__ = ["TIES", "UTILITY_FUNCTIONS", "Rules", "Utility", "Visit", "as_utility", "named_utility"]
 
@@ -16,6 +17,7 @@ UTILITY_FUNCTIONS: dict[str, type[Utility]] = {
     "cobb-douglas": CobbDouglas,
     "leontief": Leontief,
     "ces": Ces,
+    "quasi-linear": QuasiLinear,
 }
 
 

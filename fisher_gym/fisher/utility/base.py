@@ -1,5 +1,6 @@
 """What the envs, the solver and the policies ask of a utility function."""
 
+import math
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -21,8 +22,8 @@ class Utility(_Parameters):
     """A utility function `U(x)` that is concave and homogeneous of degree 1.
 
     A subclass gives `exponent`, `log_value`, `demand` and `log_cheapest`; the rest have defaults.
-    Numba compiles those three, `clear` and `allocate`, so only kernels call them. It does so for
-    each class apart, and a run compiles only the utility that it uses.
+    Numba compiles those three, `kept`, `log_floor`, `clear` and `allocate`, so only kernels call
+    them. It does so for each class apart, and a run compiles only the utility that it uses.
 
     Attributes:
         rho: The exponent of the CES function that substitutes most like this one: 1 for perfect
@@ -30,11 +31,15 @@ class Utility(_Parameters):
         exponent: The `rho` of a class that has only one.
         linear: Whether `U(x) = u·x`, so that a buyer takes one good and the solver can pivot.
         rations: Whether `demand` keeps within the stock that is left, under hard stock.
+        keeps_money: Whether money is one more good, worth 1 and always sold at 1. `demand` and
+            `kept` are given the goods alone, and the other methods arrays `with_money`. Only the
+            pivots solve such a market, so the utility must be `linear`.
     """
 
     exponent: ClassVar[float]
     linear: ClassVar[bool] = False
     rations: ClassVar[bool] = False
+    keeps_money: ClassVar[bool] = False
 
     @classmethod
     def of(cls, rho: float | None) -> "Utility":
@@ -59,6 +64,21 @@ class Utility(_Parameters):
     def log_cheapest(self, u: Floats, x: Floats, p: Floats, log_p: Floats) -> float:
         """Return the log of the least money that buys as much utility as `x` gives: the dual."""
         raise NotImplementedError
+
+    def kept(self, visit: "Visit", x: Floats) -> float:
+        """Return the money `δ` that counts in `U` after buying `x`. Welfare is `w·log U − δ`."""
+        return 0.0
+
+    def log_floor(self, u: Floats, share: float, d: Floats) -> float:
+        """Return the least `log U` of a buyer who can leave with nothing: that of `share·d`."""
+        return math.log(share) + self.log_value(u, d)
+
+    def with_money(self, by_good: Floats, entry: Any) -> Floats:
+        """Return an array whose last axis is the goods, with money's `entry` if buyers keep any."""
+        if not self.keeps_money:
+            return by_good
+        money = np.broadcast_to(entry, by_good.shape[:-1])
+        return np.concatenate([by_good, money[..., None]], axis=-1)
 
     def clear(self, u: Floats, w: Floats, c: Floats, y: Floats) -> bool:
         """Move `y` to the equilibrium's log prices, and return whether they clear the market.
@@ -125,7 +145,9 @@ class Utility(_Parameters):
 
 
 compile_methods(
-    Utility, lean=["log_value", "demand"], allocating=["log_cheapest", "clear", "allocate"]
+    Utility,
+    lean=["log_value", "demand", "kept", "log_floor"],
+    allocating=["log_cheapest", "clear", "allocate"],
 )
 
 

@@ -13,7 +13,7 @@ from fisher_gym.core.compiled import lean_kernel, uint
 from fisher_gym.core.streams import LANES, uniform
 from fisher_gym.fisher.utility.base import FIRST, RANDOM, Utility, Visit
 
-_ROUNDING = 1 + 1e-12  # a budget of 0.3 buys three units at 0.1
+ROUNDING = 1 + 1e-12  # a budget of 0.3 buys three units at 0.1
 
 
 class Linear(Utility):
@@ -28,22 +28,8 @@ class Linear(Utility):
         return math.log(total)
 
     def demand(self, visit: Visit, x: Floats) -> float:
-        """The best good first, then the next best with what hard stock or whole units leave."""
-        rules, w, u, p, left = visit.rules, visit.w, visit.u, visit.p, visit.left
-        while w > 0:
-            best = 0.0
-            for k in range(uint(len(u))):
-                best = max(best, u[k] / p[k] if _open(visit, k, w, x) else 0.0)
-            if best == 0:
-                break
-            j = best_good(visit, best, w, x)
-            affordable = w / p[j]
-            amount = max(np.floor(affordable * _ROUNDING), 1.0) if rules.whole else affordable
-            if rules.hard:
-                amount = min(amount, np.floor(left[j]) if rules.whole else left[j])
-            x[j] = amount
-            w = 0.0 if amount >= affordable else w - amount * p[j]
-        return self.log_value(u, x)
+        buy_greedily(visit, 0.0, x)
+        return self.log_value(visit.u, x)
 
     def log_cheapest(self, u: Floats, x: Floats, p: Floats, log_p: Floats) -> float:
         cost = math.inf
@@ -54,6 +40,28 @@ class Linear(Utility):
 
     def program(self, cp: Any, u: Floats, x: Any) -> tuple[Any, list[Any]]:
         return cp.log(cp.sum(cp.multiply(u, x), axis=1)), []
+
+
+@lean_kernel
+def buy_greedily(visit: Visit, least: float, x: Floats) -> None:
+    """Buy the best good, then the next best with what hard stock or whole units leave.
+
+    Only goods whose `u_j/p_j` is above `least` are bought.
+    """
+    rules, w, u, p, left = visit.rules, visit.w, visit.u, visit.p, visit.left
+    while w > 0:
+        best = 0.0
+        for k in range(uint(len(u))):
+            best = max(best, u[k] / p[k] if _open(visit, k, w, x) else 0.0)
+        if best <= least:
+            break
+        j = best_good(visit, best, w, x)
+        affordable = w / p[j]
+        amount = max(np.floor(affordable * ROUNDING), 1.0) if rules.whole else affordable
+        if rules.hard:
+            amount = min(amount, np.floor(left[j]) if rules.whole else left[j])
+        x[j] = amount
+        w = 0.0 if amount >= affordable else w - amount * p[j]
 
 
 @lean_kernel
@@ -80,5 +88,5 @@ def _open(visit: Visit, j: Any, w: float, x: Floats) -> bool:
     """Whether good `j` is yet to be bought, and can be with the money `w`."""
     soft = not visit.rules.hard
     if visit.rules.whole:
-        return x[j] == 0 and visit.p[j] <= w * _ROUNDING and (visit.left[j] >= 1 or soft)
+        return x[j] == 0 and visit.p[j] <= w * ROUNDING and (visit.left[j] >= 1 or soft)
     return x[j] == 0 and (visit.left[j] > 0 or soft)

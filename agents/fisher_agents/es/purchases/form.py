@@ -60,7 +60,7 @@ class PurchasesForm(CompiledForm):
         self._work = blank_layer(UNITS), lane_array(s.m, len(at.OF_STEP))
         self._public = Public(
             r=s.r,
-            worth=s.r / s.mean_budget,
+            worth=s.r / s.spending,
             n=float(s.n),
             cap=float(s.cap[0] / s.r[0]),
             substitution=2 / (2 - s.rules.rho) - 1,
