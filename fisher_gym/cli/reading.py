@@ -32,7 +32,7 @@ class EachReadingOnce(logging.Filter):
         self._said: set[str] = set()
 
     def filter(self, record: logging.LogRecord) -> bool:
-        again = record.name.startswith("fisher_gym.core.tables") and record.msg in self._said
+        again = str(record.msg).startswith("Read ") and record.msg in self._said
         self._said.add(record.msg)
         return not again
 

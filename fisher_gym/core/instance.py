@@ -2,6 +2,7 @@
 
 import copy
 import inspect
+import logging
 import os
 import pkgutil
 from collections.abc import Callable, Mapping
@@ -10,10 +11,14 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from fisher_gym.core import tables
 from fisher_gym.core.errors import check_keywords, unknown
 from fisher_gym.core.fingerprint import table_fingerprint
+from fisher_gym.core.formatting import printable
 from fisher_gym.core.instance_file import SUFFIXES, Fields, current_fields, read_file, write_file
 from fisher_gym.core.read_only import ReadOnly
+
+_log = logging.getLogger(__name__)
 
 
 class Instance(ReadOnly):
@@ -48,26 +53,50 @@ class Instance(ReadOnly):
                 `missing`, `drop_empty`, `encoding`, `separator`, `sheet` and `names`.
         """
         changes = _given(changes or {})
-        if cls.is_table(source):
-            named = {} if hasattr(source, "columns") else {"name": Path(source).stem}
+        preset = isinstance(source, str) and source in cls.presets
+        in_memory = preset or isinstance(source, cls | Mapping) or hasattr(source, "columns")
+        path = None if in_memory else cls._existing_file(source)
+        is_table = cls.is_table(source)
+        if path and not is_table:
+            source = read_file(path)
+        if cls._is_nested(source):
+            is_table, source = True, tables.Nested(source, str(path or "The dict"))
+        if is_table:
+            named = {"name": path.stem} if path else {}
             return cls._of(named | pkgutil.resolve_name(cls.table_reader)(source, **how) | changes)
         if how:
-            cls.load(source, changes)  # a missing file is the likelier fault
             raise ValueError(f"The market is no table, so {', '.join(how)} cannot apply to it.")
+        if path:
+            return cls._of_file(path, source, changes)
         if isinstance(source, cls):
             return cls._of(source.to_dict() | changes) if changes else source
-        if isinstance(source, str) and source in cls.presets:
+        if preset:
             market = cls._of({"name": source} | cls.presets[source]() | changes)
             market.preset = None if changes else source
             return market
-        if isinstance(source, Mapping):
-            return cls._of(current_fields(source) | changes)
-        path = cls._existing_file(source)
-        stored = read_file(path)
+        return cls._of(current_fields(source) | changes)
+
+    @classmethod
+    def _of_file(cls, path: Path, stored: Any, changes: Fields) -> Self:
         try:
-            return cls._of({"name": path.stem} | _given(current_fields(stored)) | changes)
+            market = cls._of({"name": path.stem} | _given(current_fields(stored)) | changes)
         except ValueError as error:
             raise ValueError(f"{path}: {error}") from None
+        _log.info(printable(f"Read {path}: {market._contents(stored)}."))
+        return market
+
+    def _contents(self, stored: Fields) -> str:
+        """Say what this market took from a file."""
+        shapes = {key: np.shape(value) for key, value in self._fields().items() if key in stored}
+        return ", ".join(f"{k} ({' by '.join(map(str, s))})" if s else k for k, s in shapes.items())
+
+    @classmethod
+    def _is_nested(cls, stored: Any) -> bool:
+        """Tell whether this is a dict of dicts, whose keys are users' names and not our fields."""
+        fields = inspect.signature(cls).parameters.keys() - {"name"}  # pandas may write that one
+        if not isinstance(stored, Mapping) or fields & stored.keys():
+            return False
+        return all(isinstance(row, Mapping) for row in stored.values()) and any(stored.values())
 
     @classmethod
     def is_table(cls, source: Any) -> bool:

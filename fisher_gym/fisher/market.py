@@ -2,12 +2,14 @@
 
 import copy
 import hashlib
+import reprlib
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
 
 from fisher_gym.core.arrays import Floats
+from fisher_gym.core.formatting import counted
 from fisher_gym.core.instance import Fields, Instance
 from fisher_gym.core.tables.how import second_table
 from fisher_gym.core.validation import (
@@ -138,11 +140,11 @@ class Market(Instance):
         utilities = fields.get("utilities")
         if isinstance(utilities, list) and utilities and isinstance(utilities[0], Uniform):
             return cls.from_distributions(**fields)  # a continuous preset
-        rows = {key: value for key, value in fields.items() if key != "name"}
-        nested = rows and all(isinstance(row, Mapping) for row in rows.values())
-        if nested and not rows.keys() & {"utilities", "budgets", "supply"}:  # the keys are buyers
-            fields = {"name": fields.get("name"), "utilities": rows}
         return super()._of(fields)
+
+    def _contents(self, stored: Fields) -> str:
+        goods = f"{counted(len(self.goods), 'good')} {reprlib.repr(self.goods)}"
+        return f"{counted(len(self.budgets), 'buyer')}, {goods}, {self.utility} utilities"
 
     def _fields(self) -> Fields:
         q = self._probabilities

@@ -65,6 +65,8 @@ def _nested(utilities: Mapping[Any, Any], buyers: Names, goods: Names) -> dict[s
     named = tuple(dict.fromkeys(good for row in rows for good in row))
     if stray := sorted(set(named) - set(goods or named)):
         raise ValueError(f"utilities has the good {stray[0]!r}, but goods does not. List it there.")
+    if not goods and "budget" in map(str.lower, named):
+        raise ValueError("utilities has 'budget' among its goods. Give those under 'budgets'.")
     goods = goods or named
     check_table_size(len(rows), len(goods))
     values = [[row.get(good, 0) for good in goods] for row in rows]

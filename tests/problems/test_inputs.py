@@ -245,7 +245,7 @@ def test_a_bad_table_gets_the_error_that_a_market_gets(file, env_id, header, row
         (COUPON, "a,b\n1,2\n", {"costs": [1, 0]}, "coupon 'b' is 0"),
         (COUPON, "a,cost\n1,2\n", {}, "not to be coupons: 'cost'"),
         (POWER, "linear\n1\n", {}, "needs a column 'quadratic'"),
-        (POWER, "quadratic,capcity\n1,1\n", {}, "Did you mean 'capacity'"),
+        (POWER, "quadratic,capcity\n1,1\n", {}, "'capcity'. Rename any.*'capacity'"),
         (POWER, "quadratic\n1\n", {}, "no demand"),
         (POWER, "default", {"demand": 4}, "can produce only 3.3"),
         (POWER, "default", {"demand": [1, 0]}, r"demand\[1\] is 0"),

@@ -14,6 +14,8 @@ from hypothesis import strategies as st
 from fisher_gym import Market
 from fisher_gym.cli.reading import reading_options
 from fisher_gym.core.tables.cells import SAMPLE
+from fisher_gym.fisher.market import load_markets
+from fisher_gym.problems.bid_price.tables import order_fields
 
 TWO = [[5, 1], [2, 4]]
 THREE = [[5, 1], [2, 4], [3, 3]]
@@ -72,6 +74,15 @@ PLAIN = {
              "1/2/2026 9:10,B,2,4,Thanks\n", "Tea,Jam", TWO),
     "units": ("name,tea,jam\n,kg,-\nA,5,1\nB,2,4\n", "tea,jam", TWO),
     "numbered students": ("student,tea,jam\n1,5,1\n2,2,4\n3,3,3\n", "tea,jam", THREE),
+    "R": ('"green tea" "jam"\n"1" 5 1\n"2" 2 4\n', "green tea,jam", TWO),
+    "R with tabs": ("tea\tjam\nA\t5\t1\nB\t2\t4\n", "tea,jam", TWO),
+    "two header rows": ("Respondent ID,Town,Rate these,\n,Response,tea,jam 2\n11,Ulm,5,1\n"
+                        "12,Rom,2,4\n", "tea,jam 2", TWO),
+    "people rate people": ("name,A,B,C\nA,1,2,3\nB,3,1,1\nC,2,2,1\n", "A,B,C",
+                           [[1, 2, 3], [3, 1, 1], [2, 2, 1]]),
+    "a good called points": ("name,tea,points\nA,5,1\nB,2,4\n", "tea,points", [[5, 1], [2, 4]]),
+    "titles of goods": ("user,film,title,rating\nA,x,X,5\nA,y,Y,1\nB,x,X,2\nB,y,Y,4\n", "x,y", TWO),
+    "kinds of goods": ("user,kind,film,rating\nA,k,x,5\nA,k,y,1\nB,k,x,2\nB,k,y,4\n", "x,y", TWO),
     "fruit": ("phone,date\n5,1\n2,4\n", "phone,date", TWO),
     "a sum by chance": ("a,b\n3,1\n1,4\n4,5\n", "a,b", [[3, 1], [1, 4], [4, 5]]),
     "pairs by chance": ("a,b,c\n1,2,5\n1,3,1\n2,2,4\n", "a,b,c", [[1, 2, 5], [1, 3, 1], [2, 2, 4]]),
@@ -92,7 +103,14 @@ ASKED = {
     "fares": ("member,guest\n5,1\n2,4\n3,3\n", "member,guest", THREE),
     "visits": ("day,shop,family_size,a,b\n2026-05-04,N,3,5,1\n2026-05-04,S,6,2,4\n"
                "2026-05-11,N,3,3,3\n", "a,b", THREE),
-    "arrivals by season": ("agency,season,a,b\nN,wet,5,1\nS,wet,2,4\nN,dry,3,3\n", "a,b", THREE),
+    "plays": ("user,song,count\n1,7,5\n1,9,1\n2,7,2\n2,9,4\n", "7,9", TWO),
+    "one rating each": ("user,film,rating\n1,310,5\n2,77,4\n", "310,77", [[5, 0], [0, 4]]),
+    "auctions": ("lotid,bid,hour,bidder,opening\n71,5,2.5,A,1\n71,2,2.6,B,1\n93,1,0.1,A,2\n"
+                 "93,4,0.3,B,2\n", "71,93", TWO),
+    "margins": ("user,a,b,All\nA,5,1,3\nB,2,4,3\nAll,3.5,2.5,3\n", "a,b", TWO),
+    "foreign margins": ("Name;Summe;a;b\nA;6;5;1\nB;6;2;4\nSumme;12;7;5\n", "a,b", TWO),
+    "R's index": ('"","X","a","b"\n"1",2,5,1\n"2",5,2,4\n"3",6,3,3\n', "a,b", THREE),
+    "R without quotes": ("a b\nA 5 1\nB 2 4\n", "a,b", TWO),
     "times": ("a,b,wann\n5,1,1700000100\n2,4,1700000200\n3,3,1700000300\n", "a,b", THREE),
     "code for no answer": ("user,a,b\nu,8.5,99\nv,99,0.4\n", "a,b", [[8.5, 0], [0, 0.4]]),
     "all at once": ("name,age,a,b,Total\nA,30,5,N/A,5\nB,40,skip,4,4\nC,50,skip,,0\nTotal,,5,4,9\n",
@@ -210,6 +228,67 @@ def test_a_bad_read_flag_is_refused(word):
 def test_no_value_column_is_advised_where_nothing_favours_one(file):
     advice = question(file("s,d,x,y\n" + "".join(f"{k // 6},{k % 6},1,2\n" for k in range(36))))
     assert "value=HEADING" in advice
+
+
+@pytest.mark.parametrize(
+    ("text", "advice"),
+    [
+        ("user,kind,film,rating\nA,k,x,5\nA,l,y,1\nB,k,z,2\nB,l,y,4\n", "add: .*good=HEADING"),
+        ("wer,was,p,q\nA,x,9,5\nA,y,8,1\nB,x,9,2\nB,y,8,4\n", "add: .*good=was.*value=HEADING"),
+        ("was,wer,wie\n1,1,5\n2,1,1\n1,2,2\n2,2,4\n", "other way round"),
+        ("was,wie,wer\nx,5,A\ny,1,A\nx,2,B\ny,4,B\n", "other way round"),
+        ("judge,paper,bid\nA,1,yes\nA,2,no\nB,1,no\nB,3,yes\n", "'bid' is text.*'yes', 'no'"),
+        ("wer,Nr1,Gebot\nA,1,ja\nA,2,nein\nB,1,nein\nB,3,ja\n", "seems to be long"),
+    ],
+)
+def test_no_column_of_labels_is_dropped_or_priced_on_a_guess(file, text, advice):
+    with pytest.raises(ValueError, match=advice):
+        Market.load(file(text))
+
+
+def test_value_alone_does_not_make_a_wide_table_long(file):
+    with pytest.raises(ValueError, match="goods=HEADING"):
+        Market.load(file("name,tea,jam\nA,5,1\nB,2,4\n"), value="tea")
+
+
+def test_a_parquet_folder_keeps_its_buyers_first(tmp_path):
+    frame = pd.DataFrame({"u": list("AABB"), "i": list("xyxy"), "r": [5, 1, 2, 4]})
+    for key in "ui":
+        frame.to_parquet(tmp_path / key, partition_cols=[key])
+        assert market_of(tmp_path / key) == ("x,y", TWO)
+
+
+def test_a_dict_of_dicts_is_read_as_a_table(file):
+    rows = {"A": {"budget": 7, "a": 5, "b": 1}, "B": {"budget": 8, "a": 2, "b": 4}}
+    for how in ({}, {"budget": "budget"}):
+        market = Market.load(file(json.dumps(rows), "m.json"), **how)
+        assert (market.budgets.tolist(), market.utilities.tolist()) == ([7, 8], TWO)
+    with pytest.raises(ValueError, match="under 'budgets'"):
+        Market.load({"utilities": rows})
+    path = file(pd.DataFrame(THREE, list("ABC"), ["a", "b"]).to_json(), "m.json")
+    assert "buyer=inner" in question(path)
+    assert market_of(path, buyer="inner") == ("a,b", THREE)
+    assert market_of(path, buyer="outer") == ("A,B,C", np.transpose(THREE).tolist())
+
+
+def test_a_forecast_may_lack_an_ignored_column(file):
+    market, forecast = file("age,a,b\n30,5,1\n"), file("a,b\n2,4\n", "f.csv")
+    assert load_markets(market, forecast, {"ignore": "age"})[1].utilities.tolist() == [[2, 4]]
+    with pytest.raises(ValueError, match=r"(?s)forecast\.ignore=age.*forecast=dict\(ignore="):
+        load_markets(forecast, market, None)
+
+
+def test_orders_with_a_row_per_resource_are_refused(file):
+    with pytest.raises(ValueError, match="a row per order and resource"):
+        order_fields(file("order,part,units,bid\nA,x,1,9\nA,y,2,9\nB,x,2,4\n"))
+
+
+def test_the_line_tells_of_special_rows_and_of_other_formats(file, caplog):
+    with caplog.at_level(logging.INFO, "fisher_gym"):
+        order_fields(file("order,bid,x\nA,9,1\nB,4,2\ncapacity,,2\n"))
+        Market.load(file("utilities = [[5, 1]]", "m.toml"))
+    assert re.search("2 orders, .*capacity from the row 'capacity'", caplog.messages[0])
+    assert "m.toml: 1 buyer, 2 goods" in caplog.messages[1]
 
 
 def test_values_with_a_word_are_not_dropped_in_silence(file):

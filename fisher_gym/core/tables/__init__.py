@@ -1,7 +1,7 @@
 """Users' tables of numbers, read from files as people save them, and written for spreadsheets.
 
-`files` cuts a source into cells. `roles`, and then `long` or `wide`, give each column its part.
-`numerals` reads the numbers. `reading` runs these steps, and `how` holds options and questions.
+`files` cuts a source into cells. `shape` tells `long` from `wide`, and with `roles` they give each
+column its part. `numerals` reads numbers, `how` holds options and questions, and `reading` leads.
 """
 
 import lazy_loader

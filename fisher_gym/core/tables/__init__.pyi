@@ -1,3 +1,4 @@
+from .frames import Nested as Nested
 from .reading import read_as as read_as
 from .reading import read_table as read_table
 from .table import Layout as Layout

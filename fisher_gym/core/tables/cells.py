@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from fisher_gym.core.arrays import Bools, Floats, Ints
 from fisher_gym.core.formatting import printable
 from fisher_gym.core.limits import MAX_CELLS, MAX_GOODS, MAX_ROWS, count
-from fisher_gym.core.tables.headings import ID, RECORD, TRAIT, bare
+from fisher_gym.core.tables.headings import BUYER, GOOD, ID, RECORD, TRAIT, bare
 
 HEAD = 100  # the header is among this many first rows
 SAMPLE = 1000  # questions about a column rest on this many first rows
@@ -50,6 +50,10 @@ class Column:
     @property
     def is_id(self) -> bool:
         return self.is_index or ID.fullmatch(self.name) is not None
+
+    @property
+    def is_label(self) -> bool:
+        return self.is_id or self.headed(f"{BUYER}|{GOOD}") or self.is_words
 
     @cached_property
     def filled(self) -> Bools:
@@ -112,6 +116,10 @@ class Column:
     @property
     def repeats(self) -> bool:
         return len(self.labels[0]) < len(self.cells)
+
+    def pairs_with(self, other: "Column") -> int:
+        """Count the distinct pairs of a cell here and the cell of `other` in the same row."""
+        return len(pc.unique(self.labels[1].astype(int) * len(other.labels[0]) + other.labels[1]))
 
 
 @dataclass(frozen=True)

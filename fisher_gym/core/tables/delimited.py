@@ -65,9 +65,12 @@ def _separator(path: Path, text: str, how: How) -> str:
     if decimals and fit(",")[0] and "," not in head[0]:
         how.ask("It seems to be one column, with decimal commas.", separator=";")
         return ";"
+    if head and re.match(r'"[^"]*" "', head[0]):  # as R's write.table saves it
+        return " "
     for rare in ("::", r"\s+"):
         rows = [re.split(rare, line.strip()) for line in head]
-        even = len(set(map(len, rows))) == 1 and len(rows[0]) > 1
+        even = len(set(map(len, rows[1:] or rows))) == 1 and len(rows[0]) > 1
+        even = even and len(rows[-1]) - len(rows[0]) in (0, 1)  # R gives row names no heading
         if even and not fit(best)[0] and any(map(is_number, rows[-1])):
             doubt = f"Its cells seem to be separated by {rare}. If it is one column, add"
             how.ask(f"{doubt} {option(separator=',')} instead.", separator=rare)
@@ -117,7 +120,7 @@ def _irregular(path: Path, data: bytes, separator: str) -> tuple[Ints, Ints, lis
     check_size(str(path), len(widths), max(widths))
     frame = pd.read_csv(
         # pandas takes the number of columns from the first line, which may be a short title.
-        io.BytesIO(separator.encode() * max(*widths, 1) + b"\n" + data),
+        io.BytesIO(separator.join(["x"] * max(*widths, 1)).encode() + b"\n" + data),
         sep=separator,
         header=None,
         dtype=pd.ArrowDtype(pa.string()),

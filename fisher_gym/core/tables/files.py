@@ -10,11 +10,11 @@ import pandas as pd
 from fisher_gym.core.limits import MAX_ROWS, count
 from fisher_gym.core.tables.cells import Cells, Column, quoted
 from fisher_gym.core.tables.delimited import FORMATS, read_delimited
-from fisher_gym.core.tables.frames import read_array, read_frame, read_parquet
+from fisher_gym.core.tables.frames import Nested, read_array, read_frame, read_nested, read_parquet
 from fisher_gym.core.tables.how import How
 from fisher_gym.core.tables.workbook import read_workbook
 
-Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
+Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame | Nested
 
 _READERS = {".xlsx": read_workbook, ".xlsm": read_workbook, ".npy": read_array}
 _READERS |= {".parquet": read_parquet, ".pq": read_parquet}
@@ -22,7 +22,7 @@ _READERS |= {".parquet": read_parquet, ".pq": read_parquet}
 
 def read_cells(source: Source, how: How) -> Cells:
     """Find the header, but leave the cells as they are."""
-    cells = read_frame(source, how) if isinstance(source, pd.DataFrame) else _file(source, how)
+    cells = _cells(source, how)
     if not count(f"{cells.source}: the number of rows", len(cells.lines), MAX_ROWS, least=0):
         raise ValueError(f"{cells.source} has a header but no rows of data. Add some.")
     kept: dict[str, Column] = {}
@@ -38,7 +38,11 @@ def read_cells(source: Source, how: How) -> Cells:
     return replace(cells, columns=list(kept.values()))
 
 
-def _file(source: str | os.PathLike[str], how: How) -> Cells:
+def _cells(source: Source, how: How) -> Cells:
+    if isinstance(source, pd.DataFrame):
+        return read_frame(source, how)
+    if isinstance(source, Nested):
+        return read_nested(source, how)
     path = Path(source)
     suffix = ".parquet" if path.is_dir() else path.suffix.lower()
     if suffix in (".xls", ".xlsb", ".ods", ".numbers", ".zip", ".npz", ".jsonl", ".xml", ".html"):

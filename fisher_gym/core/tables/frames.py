@@ -1,14 +1,50 @@
-"""DataFrames, Parquet and NumPy files, whose columns come with types."""
+"""DataFrames, dicts of dicts, Parquet and NumPy files, whose columns come with types."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fisher_gym.core.tables.cells import Cells, Column, check_size, clean
-from fisher_gym.core.tables.how import How
+from fisher_gym.core.tables.cells import Cells, Column, check_size, clean, listed
+from fisher_gym.core.tables.how import How, option
+
+
+@dataclass
+class Nested:
+    """A dict of dicts, and the name of its source."""
+
+    rows: Mapping[Any, Mapping[Any, Any]]
+    source: str
+
+    def __str__(self) -> str:
+        return self.source
+
+
+def read_nested(nested: Nested, how: How) -> Cells:
+    """Return the cells of a dict from buyer to good to value, or of one that pandas wrote."""
+    outer = list(nested.rows)
+    inner = list(dict.fromkeys(key for row in nested.rows.values() for key in row))
+    check_size(nested.source, max(len(outer), len(inner)), min(len(outer), len(inner)))
+    complete = all(len(row) == len(inner) for row in nested.rows.values())
+    like_pandas = len(inner) > len(outer) or str(inner[0]) == "0" or "budget" in outer
+    if how.buyer not in ("outer", "inner") and complete and like_pandas and "budget" not in inner:
+        raise ValueError(
+            f"Say how to read {nested}. If the buyers are {listed(list(map(str, outer)), 3)}, add "
+            f"{option(buyer='outer')}. If they are {listed(list(map(str, inner)), 3)}, as pandas "
+            f"writes them, add {option(buyer='inner')}."
+        )
+    values = [[row.get(key, 0) for key in inner] for row in nested.rows.values()]
+    frame = pd.DataFrame(values, outer, inner)
+    if how.buyer == "inner":
+        frame = frame.T.infer_objects()
+    if how.buyer in ("outer", "inner"):
+        how.buyer = None
+    return read_frame(frame.rename(index=str), how, nested.source)
 
 
 def read_parquet(path: Path, how: How) -> Cells:
@@ -17,7 +53,12 @@ def read_parquet(path: Path, how: How) -> Cells:
 
     parts = pyarrow.dataset.dataset(path, partitioning="hive")
     check_size(str(path), parts.count_rows(), len(parts.schema))
-    return read_frame(parts.to_table().to_pandas(), how, str(path))
+    frame = parts.to_table().to_pandas()
+    # A column that partitions the folder comes back last, but pandas has noted its place.
+    saved = [column["name"] for column in (parts.schema.pandas_metadata or {}).get("columns", [])]
+    if set(frame.columns) <= set(saved):
+        frame = frame[[name for name in saved if name in frame.columns]]
+    return read_frame(frame, how, str(path))
 
 
 def read_array(path: Path, how: How) -> Cells:

@@ -33,8 +33,13 @@ def below_header(grid: Cells, how: How, widths: Ints | None = None) -> Cells:
     if how.names is None:
         _ask_if_data(head[top:], heading, how)
     if how.names is None:
-        header, start = head[top], top + 1 + _subheadings(head[top + 1 :])
-        how.left_out += [f"{grid.unit} {line}" for line in grid.lines[rows[top + 1 : start]]]
+        header, below = _joined(head[top], head[top + 1 :]), top + 1
+        if header != head[top]:
+            below += 1
+        elif widths is not None and _omits_row_names(head[top:], widths[rows[top]], grid.separator):
+            header = ("", *header[:-1])
+        start = below + _subheadings(head[below:])
+        how.left_out += [f"{grid.unit} {line}" for line in grid.lines[rows[below:start]]]
     else:
         headed = not any(map(_DATUM.fullmatch, head[top]))  # then the names replace the header
         header, start, heading = tuple(how.names), top + int(headed), "names"
@@ -62,6 +67,22 @@ def _header_row(head: list[tuple[str, ...]]) -> int:
     # That row may be data with a stray cell, so pass over nothing but lone titles.
     titles = (span == [0] and not is_number(row[0]) for span, row in zip(spans, head, strict=True))
     return next(i for i, title in enumerate(titles) if not title)
+
+
+def _joined(header: tuple[str, ...], body: list[tuple[str, ...]]) -> tuple[str, ...]:
+    """Return the header, with a question that spans columns replaced by the items below it."""
+    if len(body) < 2 or body[0][0] or any(map(is_number, body[0])):
+        return header
+    spanned = [j for j, item in enumerate(body[0]) if item and not header[j]]
+    items = {*spanned, *(j - 1 for j in spanned if body[0][j - 1])}
+    return tuple(body[0][j] if j in items else name for j, name in enumerate(header))
+
+
+def _omits_row_names(rows: list[tuple[str, ...]], width: int, separator: str | None) -> bool:
+    """Tell whether the header lacks its first cell, as in R. A comma may be a decimal mark."""
+    header, *body = rows
+    short = width == len(header) - 1 and all(row[0] and row[-1] for row in body)
+    return short and separator != "," and not ID.fullmatch(header[0])
 
 
 def _subheadings(body: list[tuple[str, ...]]) -> int:

@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +12,7 @@ from fisher_gym.core.formatting import printable
 from fisher_gym.core.limits import flag
 
 LISTS = ("goods", "ignore", "missing", "names")
+TABLE = ContextVar("table", default="")  # the name of the second table that is being read
 
 
 @dataclass
@@ -71,27 +73,29 @@ class How:
 @contextmanager
 def second_table(name: str) -> Iterator[None]:
     """Make the advice in an error fit an env's second table, whose options go under its name."""
+    token = TABLE.set(name)
     try:
         yield
-    except ValueError as error:
-        text = str(error).replace("read=dict()", f"read=dict({name}=dict())")
-        raise type(error)(text.replace("--read ", f"--read {name}.")) from None
+    finally:
+        TABLE.reset(token)
 
 
 def option(**options: Any) -> str:
     """Return options as a user pastes them: `--read sheet=May (in Python, sheet='May')`."""
-    return f"{_flags(options)} (in Python, {_keywords(options)})"
+    keywords = f"read=dict({_keywords(options)})" if TABLE.get() else _keywords(options)
+    return f"{_flags(options)} (in Python, {keywords})"
 
 
 def _keywords(options: Mapping[str, Any]) -> str:
-    return ", ".join(f"{key}={value!r}" for key, value in options.items())
+    keywords = ", ".join(f"{key}={value!r}" for key, value in options.items())
+    return f"{TABLE.get()}=dict({keywords})" if TABLE.get() else keywords
 
 
 def _flags(options: Mapping[str, Any]) -> str:
-    flags = []
+    flags, prefix = [], f"{TABLE.get()}." if TABLE.get() else ""
     for key, value in options.items():
         text = ",".join(map(_item, value)) if key in LISTS else str(value)
-        flags.append(f"--read {key}={shlex.quote(printable(text))}")
+        flags.append(f"--read {prefix}{key}={shlex.quote(printable(text))}")
     return " ".join(flags)
 
 

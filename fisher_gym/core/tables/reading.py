@@ -13,9 +13,10 @@ from fisher_gym.core.tables.cells import Cells, Column, listed, quoted
 from fisher_gym.core.tables.files import Source, read_cells
 from fisher_gym.core.tables.headings import bare, is_division
 from fisher_gym.core.tables.how import How
-from fisher_gym.core.tables.long import find_long, triples
+from fisher_gym.core.tables.long import triples
 from fisher_gym.core.tables.numerals import clear_codes, parse_numbers
-from fisher_gym.core.tables.roles import find_roles, rows_named, without_ignored
+from fisher_gym.core.tables.roles import find_roles, rows_named, spoken_for, without_ignored
+from fisher_gym.core.tables.shape import find_long
 from fisher_gym.core.tables.table import Layout, Table
 from fisher_gym.core.tables.wide import names_and_goods
 
@@ -63,10 +64,14 @@ def _table(cells: Cells, how: How, layout: Layout) -> Table:
             "what they value. Give the market's file. If 'spent' is really a good, list the goods."
         )
     cells = without_ignored(cells, how)
+    spoken_for(cells, how, layout)  # a fault in the options comes before any guess
+    rival = find_long(cells, how) if layout.others == "values" else ""
+    if how.good is not None and how.goods is not None:
+        cells = cells.rows(rows_named(cells, [cells.column(how.good)], how.goods))
+        how.left_out.append(f"the other {layout.good}s")
     roles = find_roles(cells, how, layout)
-    free = [column for column in cells.columns if column not in roles]
-    rival = find_long(cells, free, how) if layout.others == "values" else ""
     if how.good is None:
+        free = [column for column in cells.columns if column not in roles]
         names, goods = names_and_goods(cells, free, how, layout, rival)
         table = _numbers(cells, goods, roles, how, layout)
         _check_last_row(table)
@@ -74,10 +79,6 @@ def _table(cells: Cells, how: How, layout: Layout) -> Table:
             table = replace(table, rows=[names.labels[0][i] for i in names.labels[1]])
         used = [*table.columns, names and names.name]
     else:
-        if how.goods is not None:
-            cells = cells.rows(rows_named(cells, [cells.column(how.good)], how.goods))
-            roles = find_roles(cells, how, layout)
-            how.left_out.append(f"the other {layout.good}s")
         buyer, good, value = map(cells.column, (how.buyer, how.good, how.value))
         numbers = _numbers(cells, [value], roles, how, layout)
         table = triples(cells, buyer, good, numbers).dense()
@@ -94,6 +95,9 @@ def _numbers(
     columns = [column for column in cells.columns if column in goods or roles.get(column)]
     if not columns:
         raise ValueError(f"{cells.source} has no column of numbers. {cells.headings}")
+    if worded := [column for column in goods if column.is_words]:
+        place, words = cells.place(column=worded[0]), listed(worded[0].labels[0], 5)
+        raise ValueError(f"{place} is text, not numbers: {words}. Replace each with its number.")
     amounts = np.array([roles.get(column) in (None, layout.value) for column in columns])
     ask = layout.others == "values" and how.missing is None
     # In a long table, a buyer's budget may stand on just one of their rows.
@@ -135,13 +139,16 @@ def _without_empty(table: Table, how: How, layout: Layout) -> Table:
 
 
 def _summary(table: Table, how: How, layout: Layout) -> str:
-    size = counted(len(table.values), layout.row)
-    if table.rows and (distinct := len(set(table.rows))) < len(table.rows):
-        size = f"{len(table.rows):,} arrivals of {counted(distinct, layout.row)}"
+    special = table.rows_like("|".join(layout.row_roles)) if layout.row_roles else []
+    rows = len(table.values) - len(special)
+    size = counted(rows, layout.row)
+    if table.rows and (distinct := len(set(table.rows)) - len(special)) < rows:
+        size = f"{rows:,} arrivals of {counted(distinct, layout.row)}"
     parts = [size]
     if goods := [table.columns[j] for j in table.having(None)]:
         parts.append(f"{counted(len(goods), layout.good)} ({listed(goods, 12)})")
     parts += [f"{r} from {quoted(n)}" for n, r in zip(table.columns, table.roles, strict=True) if r]
+    parts += [f"{layout.row_roles[bare(n)]} from the row {quoted(n)}" for _, n in special]
     shape = f" as a long table of {quoted(str(how.value))}" if how.good else ""
     left_out = "; ".join(how.left_out) or "nothing"
     return f"Read {table.place()}{shape}: {', '.join(parts)}. Left out {left_out}."

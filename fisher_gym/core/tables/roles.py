@@ -8,25 +8,38 @@ import pyarrow as pa
 from fisher_gym.core.arrays import Bools
 from fisher_gym.core.tables.cells import Cells, Column, folded, listed, matches, quoted
 from fisher_gym.core.tables.headings import MONEY, TOTAL
-from fisher_gym.core.tables.how import How, option
+from fisher_gym.core.tables.how import TABLE, How, option
+from fisher_gym.core.tables.numerals import is_number
 from fisher_gym.core.tables.table import Layout
 
 
 def without_ignored(cells: Cells, how: How) -> Cells:
     """Leave out the columns and the named rows in `ignore`, and ask about rows of totals."""
     labels = [c for c in cells.columns if c.is_text and (c is cells.columns[0] or c.is_id)]
-    totals = []
-    for column in labels:
-        names = pa.array(column.labels[0], pa.string())
-        totals += names.filter(matches(names, f"({TOTAL}|mean|average):?")).to_pylist()
+    totals = [name for column in labels for name in _totals(cells, column, how)]
     if new := [name for name in totals if folded(name) not in map(folded, how.ignore or ())]:
         place = cells.place(int(rows_named(cells, labels, new).argmax()))
-        how.ask(f"{place}: {listed(new)} looks like a row of totals.", ignore=new)
-    if rows := totals + [n for n in how.ignore or () if not cells.find(n) and n not in totals]:
+        doubt = f"{place}: {listed(new)} looks like a row of totals. If it is data, rename it."
+        how.ask(doubt, ignore=new)
+    rows = totals + [n for n in how.ignore or () if not cells.find(n) and n not in totals]
+    if TABLE.get() == "forecast":  # it shares the market's options, but not all of its columns
+        rows = [n for n in rows if any(folded(n) in map(folded, c.labels[0]) for c in labels)]
+    if rows:
         cells = cells.rows(~rows_named(cells, labels, rows))
         how.left_out.append(f"the rows named {listed(rows)}")
     ignored = [cells.find(name) for name in how.ignore or ()]
     return replace(cells, columns=[column for column in cells.columns if column not in ignored])
+
+
+def _totals(cells: Cells, column: Column, how: How) -> list[str]:
+    """Return the names in `column` that are those of totals, in English or as a table's margins."""
+    names, last = pa.array(column.labels[0], pa.string()), column.labels[0][-1]
+    totals = matches(names, f"({TOTAL}|mean|average):?")
+    # Margins, such as pandas' `All`, are a last row and a column that alone share their name.
+    if cells.find(last) and last not in (how.goods or ()) and not is_number(last):
+        headings = {other.name for other in cells.columns}
+        totals[-1] |= len(names) > 2 and headings.isdisjoint(column.labels[0][:-1])
+    return names.filter(totals).to_pylist()
 
 
 def rows_named(cells: Cells, columns: list[Column], names: list[str]) -> Bools:
@@ -42,8 +55,8 @@ def rows_named(cells: Cells, columns: list[Column], names: list[str]) -> Bools:
     return rows
 
 
-def find_roles(cells: Cells, how: How, layout: Layout) -> dict[Column, str | None]:
-    """Return each column that has a role, and with None any whose role another has taken."""
+def spoken_for(cells: Cells, how: How, layout: Layout) -> list[Column]:
+    """Return the columns that the options name, if the options fit the table."""
     long = layout.others == "values"
     takes = {"good": long, "value": long or layout.value, "budget": "budget" in layout.roles}
     if unfit := [key for key in takes if getattr(how, key) is not None and not takes[key]]:
@@ -52,10 +65,13 @@ def find_roles(cells: Cells, how: How, layout: Layout) -> dict[Column, str | Non
     spoken = [*map(cells.column, given), *filter(None, map(cells.find, set(how.goods or ())))]
     if len(set(spoken)) < len(spoken):
         raise ValueError(f"{cells.source}: the options give one column two roles. Give it one.")
+    return spoken
+
+
+def find_roles(cells: Cells, how: How, layout: Layout) -> dict[Column, str | None]:
+    """Return each column that has a role, and with None any whose role another has taken."""
+    spoken = spoken_for(cells, how, layout)
     free = [column for column in cells.columns if column not in spoken]
-    numbers = [column for column in free if not column.is_id and not column.is_words]
-    if long and len(free) > 2 and len(numbers) == 1 and numbers[0].headed("counts?|weight"):
-        free.remove(numbers[0])  # the only numbers are a long table's values
     roles: dict[Column, str | None] = {}
     for role, pattern in layout.roles.items():
         found = [column for column in free if column.headed(pattern)]
@@ -69,7 +85,7 @@ def find_roles(cells: Cells, how: How, layout: Layout) -> dict[Column, str | Non
             f"them, add {option(value='HEADING')}."
         )
     money = [column for column in free if column.headed(MONEY) and not column.is_words]
-    if money and takes["budget"] and "budget" not in roles.values() and how.goods is None:
+    if money and "budget" in layout.roles and "budget" not in roles.values() and not how.goods:
         name, roles[money[0]] = money[0].name, "budget"
         doubt = f"{quoted(name)} seems to hold the budgets. If not, list the goods, or add"
         how.ask(f"{doubt} {option(ignore=[name])} instead.", budget=name)

@@ -25,6 +25,7 @@ class Layout:
             table; `amounts`, each in its own unit; `anything`; or nothing that is used.
         needs: The sentence that ends every refusal.
         unlikely: The pattern of further headings that are not those of a good.
+        row_roles: The role of each row that is no `row`, by its bare name.
         signed: Whether numbers may be negative.
     """
 
@@ -35,6 +36,7 @@ class Layout:
     others: Literal["values", "amounts", "anything", "unused"] = "anything"
     needs: str = ""
     unlikely: str = "(?!)"
+    row_roles: Mapping[str, str] = field(default_factory=dict)
     signed: bool = False
 
 

@@ -1,9 +1,11 @@
 """Which columns of a wide table name the rows, which are goods, and which are in doubt."""
 
+import statistics
+
 import numpy as np
 
 from fisher_gym.core.tables import headings
-from fisher_gym.core.tables.cells import DATUM, Cells, Column, listed, matches, quoted
+from fisher_gym.core.tables.cells import Cells, Column, listed, matches, quoted
 from fisher_gym.core.tables.how import How, option
 from fisher_gym.core.tables.table import Layout
 
@@ -31,8 +33,21 @@ def names_and_goods(
             rival += f" If {quoted(names.name)} {as_buyer} instead."
             goods.insert(0, names)
             names = None
-    doubtful = _doubtful(goods, free, layout)
     texts = [c for c in free if c.is_words and c is not names and not c.is_id]
+    goods = _without_doubtful(goods, texts, free, how, layout)
+    if rival:
+        kept = [column.name for column in goods]
+        how.ask(f"The {layout.good}s seem to be {listed(kept)}.{rival}", goods=kept)
+    elif names and names.repeats and len(goods) == 1:
+        _refuse_long(cells, names, [c for c in free if c.is_label], layout)
+    return names, goods
+
+
+def _without_doubtful(
+    goods: list[Column], texts: list[Column], free: list[Column], how: How, layout: Layout
+) -> list[Column]:
+    """Ask about the columns that seem to be no goods, and return the others."""
+    doubtful = _doubtful(goods, free, layout)
     # Words that begin with a number, such as `3 stars`, may be values all the same.
     worded = [c for c in texts if matches(c.head, r"(\W|[a-z]{3} )?\d+([.,/]\d+)?\D*|").all()]
     if doubtful or worded:
@@ -41,11 +56,18 @@ def names_and_goods(
         everything = option(goods=[column.name for column in goods + worded])
         doubt = f"These columns seem not to be {layout.good}s: {listed(ignored)}."
         how.ask(f"{doubt} To keep those with numbers, add {everything} instead.", ignore=ignored)
-    goods = [column for column in goods if column not in doubtful]
-    if rival:
-        kept = [column.name for column in goods]
-        how.ask(f"The {layout.good}s seem to be {listed(kept)}.{rival}", goods=kept)
-    return names, goods
+    return [column for column in goods if column not in doubtful]
+
+
+def _refuse_long(cells: Cells, names: Column, labels: list[Column], layout: Layout) -> None:
+    """Refuse to merge into one good what a recurring label tells apart."""
+    for c in labels:
+        if c.repeats and not c.describes_rows and names.pairs_with(c) == len(c.cells):
+            raise ValueError(
+                f"{cells.place(column=c)} suggests a row per {layout.row} and {layout.good}. Give "
+                f"each {layout.good} a column of its own; or if each row is a whole {layout.row}, "
+                f"add {option(ignore=[c.name])}."
+            )
 
 
 def _labels(cells: Cells, noun: str) -> list[Column]:
@@ -94,41 +116,50 @@ def _doubtful(goods: list[Column], free: list[Column], layout: Layout) -> list[C
     """Return the columns of numbers whose heading, place or values are not those of a good."""
     rated = layout.others == "values"
     unlikely = f"{headings.RECORD}|{layout.unlikely}"
-    found = [c for c in goods if c.headed(unlikely) or (rated and c.describes_rows) or _remarks(c)]
+    found = [c for c in goods if c.headed(unlikely) or (rated and c.describes_rows)]
     rest = [column for column in goods if column not in found]
     if len(rest) < 2 or len(rest[0].sample) < 3:
         return found
-    x, usual = rest[0].sample, sorted(c.largest for c in rest)[(len(rest) - 1) // 2]
-    counting = len(x) >= 20 and (np.diff(x) == 1).all()
-    codes = x.min() > 100 * max(1, *(c.largest for c in rest[1:])) and not rest[0].repeats
-    if counting or (codes and rest[0].is_whole):
+    if _is_index(rest[0], rest[1:]):
         found.append(rest[0])
-    found += [c for c in rest if c.is_whole and c.smallest > max(10_000 * usual, 1e7)]  # times
-    values = np.nan_to_num([column.sample for column in rest])
-    if len(rest) > 2 and values.all(axis=0).sum() >= 5:
-        found += [c for c in rest if np.allclose(values.sum(axis=0), 2 * c.sample)]  # totals
-    return found + _off_scale(rest, free) if rated else found
+    usual = statistics.median_low(column.largest for column in rest)
+    times = [c for c in rest if c.is_whole and c.smallest > max(10_000 * usual, 1e7)]
+    found += times + _sums(rest)
+    return found + _before_ids(rest, free) + _off_scale(rest) if rated else found
 
 
-def _off_scale(goods: list[Column], free: list[Column]) -> list[Column]:
-    """Return the columns that are not on the scale of a form's answers."""
-    # A form puts its own columns before the respondent's id, and the answers after it.
+def _is_index(first: Column, others: list[Column]) -> bool:
+    """Tell whether the first column of numbers counts the rows, or holds their codes."""
+    steps = np.diff(first.sample)
+    counting = len(first.sample) >= 20 and (steps == 1).all()
+    from_r = first.name in ("X", "...1") and others[0].name != "Y" and (steps > 0).all()
+    codes = first.smallest > 100 * max(1, *(c.largest for c in others)) and not first.repeats
+    return bool(counting or (first.is_whole and (from_r or codes)))
+
+
+def _sums(goods: list[Column]) -> list[Column]:
+    """Return the columns that are the sum of the others, on too many rows for chance."""
+    values = np.nan_to_num([column.sample for column in goods])
+    if len(goods) < 3 or values.all(axis=0).sum() < 5:
+        return []
+    return [c for c in goods if np.allclose(values.sum(axis=0) - c.sample, c.sample)]
+
+
+def _before_ids(goods: list[Column], free: list[Column]) -> list[Column]:
+    """Return a form's own columns: before the respondent's id, and constant or far too large."""
     ids = [j for j, c in enumerate(free[: free.index(goods[-1])]) if c.is_id or c.is_words]
-    own = [column for column in free[: max(ids, default=0)] if column in goods]
-    top = max(column.largest for column in goods if column not in own)
-    found = [c for c in own if c.smallest >= c.largest or c.largest > 4 * top]
-    # Or the answers are a block of points, as in 1 to 5 stars, and its own columns are far above.
-    points = [k for k, c in enumerate(goods) if c.is_whole and c.largest <= 10]
-    if len(points) >= max(2, len(goods) / 2) and (np.diff(points) == 1).all():
-        top = max(goods[k].largest for k in points)
-        above = [c for c in goods if c.is_whole and c.smallest > 10 and c.largest > 4 * top]
-        found += above if len(points) + len(above) == len(goods) else []
-    return found
+    before = [column for column in free[: max(ids, default=0)] if column in goods]
+    top = max(column.largest for column in goods if column not in before)
+    return [c for c in before if c.smallest >= c.largest or c.largest > 4 * top]
 
 
-def _remarks(column: Column) -> bool:
-    """Tell whether a column is remarks or names, a few of which happen to be numbers."""
-    if np.isfinite(column.sample).all():
-        return False
-    words = column.head.filter(~matches(column.head, f"{DATUM}|true|false")).unique()
-    return len(words) > max(np.isfinite(column.sample).sum(), 1)
+def _off_scale(goods: list[Column]) -> list[Column]:
+    """Return the other columns, if they are far above one block of points from 0 to 10."""
+    points = [c for c in goods if c.is_whole and c.largest <= 10]
+    if len(points) < max(2, len(goods) / 2):
+        return []
+    one_block = goods.index(points[-1]) - goods.index(points[0]) == len(points) - 1
+    top = max(column.largest for column in points)
+    others = [column for column in goods if column not in points]
+    far_above = all(c.is_whole and c.smallest > 10 and c.largest > 4 * top for c in others)
+    return others if one_block and far_above else []

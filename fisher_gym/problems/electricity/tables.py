@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from fisher_gym.core.errors import unknown
 from fisher_gym.core.tables import Layout, Table, read_as
+from fisher_gym.core.tables.cells import listed
 from fisher_gym.core.tables.headings import WEIGHTS
 from fisher_gym.core.tables.how import option
 
@@ -38,8 +38,10 @@ def demand_fields(source: Any, **how: Any) -> dict[str, Any]:
 
 def _suppliers(table: Table) -> dict[str, Any]:
     if others := table.names(table.having(None)):
-        hint = unknown("column", others[0], _COSTS)
-        raise ValueError(f"{table.place()}: {hint} Or add {option(ignore=others)}.")
+        raise ValueError(
+            f"{table.place()} has unknown columns: {listed(others)}. Rename any that means one of "
+            f"{listed(list(_COSTS))}, and leave out the rest with {option(ignore=['HEADING'])}."
+        )
     return {"suppliers": table.rows, **_columns(table, positive=("quadratic", "capacity"))}
 
 

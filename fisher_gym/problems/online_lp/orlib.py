@@ -5,17 +5,20 @@ capacities. Line breaks mean nothing, and a file of one problem may leave out th
 """
 
 import itertools
+import logging
 import re
 from pathlib import Path
 
 import numpy as np
 
 from fisher_gym.core.arrays import Floats
+from fisher_gym.core.formatting import counted, printable
 from fisher_gym.core.instance import Fields
 from fisher_gym.core.limits import count
 from fisher_gym.core.tables import read_text
 from fisher_gym.core.validation import LARGEST
 
+_log = logging.getLogger(__name__)
 _LAYOUT = (
     "The format is the number of problems, then for each: n, m and the best value; n bids; m rows "
     "of n amounts; m capacities."
@@ -50,6 +53,8 @@ def orlib_fields(path: Path, instance: int | None) -> Fields:
     bids, amounts, capacity = problems[instance]
     name = f"{path.stem}, instance {instance}"
     bundles = amounts.reshape(len(capacity), -1).T
+    size = f"{counted(len(bids), 'order')}, {counted(len(capacity), 'resource')}"
+    _log.info(printable(f"Read {path} as OR-Library's format, instance {instance}: {size}."))
     return {"name": name, "bids": bids, "bundles": bundles, "capacity": capacity}
 
 
