@@ -96,7 +96,11 @@ class Instance(ReadOnly):
         fields = inspect.signature(cls).parameters.keys() - {"name"}  # pandas may write that one
         if not isinstance(stored, Mapping) or fields & stored.keys():
             return False
-        return all(isinstance(row, Mapping) for row in stored.values()) and any(stored.values())
+        if not all(isinstance(row, Mapping) for row in stored.values()):
+            return False
+        # Deeper cells are rather those of a misspelt field.
+        cells = (cell for row in stored.values() for cell in row.values())
+        return any(not isinstance(cell, Mapping | list) for cell in cells)
 
     @classmethod
     def is_table(cls, source: Any) -> bool:

@@ -265,6 +265,8 @@ def test_a_dict_of_dicts_is_read_as_a_table(file):
         assert (market.budgets.tolist(), market.utilities.tolist()) == ([7, 8], TWO)
     with pytest.raises(ValueError, match="under 'budgets'"):
         Market.load({"utilities": rows})
+    with pytest.raises(ValueError, match="Did you mean 'utilities'"):
+        Market.load({"utilites": rows})
     path = file(pd.DataFrame(THREE, list("ABC"), ["a", "b"]).to_json(), "m.json")
     assert "buyer=inner" in question(path)
     assert market_of(path, buyer="inner") == ("a,b", THREE)

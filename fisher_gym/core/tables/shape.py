@@ -105,7 +105,7 @@ def _shape(b: Column, g: Column, single: bool, named: bool, headless: bool) -> t
     grouped = (i[1:] >= i[:-1]).all() or b.is_label or g.is_label
     complete = len(i) == len(buyers) * len(goods)
     hinted = single and (complete or headless or (named and grouped))
-    return unique, unique and (by_chance >= 5 or hinted)
+    return unique, bool(unique and (by_chance >= 5 or hinted))
 
 
 def _take(
