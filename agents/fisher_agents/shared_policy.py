@@ -15,6 +15,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
+from fisher_agents.agent import Arrays
 from fisher_agents.shared_agent import SharedAgent
 from fisher_agents.train_extra import train_extra
 from fisher_gym.family.features import PRESENT
@@ -127,12 +128,16 @@ class SharedPolicy(ActorCriticPolicy):
 
     def agent(self, env: Any) -> SharedAgent:
         """Return a copy of the actor that prices a `FisherMarket-v0` env without torch."""
+        return SharedAgent(env, *self.actor_in_numpy())
+
+    def actor_in_numpy(self) -> tuple[Arrays, dict[str, Any]]:
+        """Return a copy of the actor's weights, and the config of a `SharedActor`."""
         weights = {
             name: parameter.detach().cpu().numpy().copy()
             for name, parameter in self.actor.named_parameters()
             if not name.startswith("log_std")
         }
-        return SharedAgent(env, weights, {"activation": _ACTIVATIONS[self.activation_fn]})
+        return weights, {"activation": _ACTIVATIONS[self.activation_fn]}
 
 
 class _Goods:

@@ -77,7 +77,7 @@ def search(
     effort, ranges, full = number("effort", spec.effort, 0.01, 1000), spec.ranges, unseen(problem)
     most = max(int(effort * (most_episodes or _MOST_EPISODES)), _FEWEST_EPISODES)
     trials, horizon, affordable = _plan(full, spec.make(full), len(ranges), effort, most)
-    short = full if horizon == full.n else _shortened(full, horizon)
+    short = full if horizon == full.n else shortened(full, horizon)
     size = affordable if episodes is None else count("episodes", episodes, MAX_EPISODES)
     played = Episodes(int(seed), "validation", 0, size)
 
@@ -168,7 +168,7 @@ def unseen(problem: Problem) -> Problem:
     return type(problem)(**problem.keywords() | {"market": problem.market} | changes)
 
 
-def _shortened(problem: Problem, n: int) -> Problem:
+def shortened(problem: Problem, n: int) -> Problem:
     """Return the problem with `n` steps, and the same supply per step."""
     keywords = problem.keywords() | {"market": problem.market, problem.horizon_keyword: n}
     if keywords.get("capacity") is not None:
