@@ -19,6 +19,7 @@ ALGORITHMS = {
     "es": "fisher_agents.es.learner:EsLearner",
 }
 FAMILY_ALGORITHMS = {
+    "ppo": "fisher_agents.sb3_learner:FamilyPpoLearner",
     "es": "fisher_agents.es.universal:FamilyLearner",
 }
 

@@ -18,6 +18,7 @@ with train_extra():
     from stable_baselines3.common.vec_env import VecEnv
 
     from fisher_agents import sb3_options
+    from fisher_agents.shared_policy import SharedPolicy
 
 CLASSES: dict[str, Any] = {"ppo": PPO, "a2c": A2C, "sac": SAC, "td3": TD3}
 ACTIVATIONS = {"tanh": torch.nn.Tanh, "relu": torch.nn.ReLU}
@@ -40,13 +41,19 @@ SETTINGS: dict[str, dict[str, Any]] = {
 _NARROW = 10
 _WIDE_PPO = {"learning_rate": 1e-3, "std": 0.05, "gae_lambda": 0.8}
 _WIDE_PPO |= {"n_envs": 256, "n_steps": 32, "batch_size": 2048}
+# For `SharedPolicy`, whose steps cost more.
+_BY_GOOD = {"n_envs": 256, "n_steps": 32, "batch_size": 2048, "gae_lambda": 0.8}
+_BY_GOOD |= {"net_arch": None, "std": 0.05, "ent_coef": 0.0}
 _OURS = ("n_envs", "net_arch", "activation", "std")
 _ADAM_EPS = 1e-5  # SB3's own for PPO and A2C, which it drops when given other optimizer_kwargs
 _REPLAY_NUMBERS = 1 << 22  # a replay buffer goes into every checkpoint
 
 
-def settings(algo: str, outputs: int, /, **changes: Any) -> dict[str, Any]:
-    """Return the SB3 keywords, `n_envs`, `net_arch` and so on, for an action of this size."""
+def settings(algo: str, outputs: int, by_good: bool = False, /, **changes: Any) -> dict[str, Any]:
+    """Return the SB3 keywords, `n_envs`, `net_arch` and so on, for an action of this size.
+
+    They are for `SharedPolicy` if observations come `by_good`.
+    """
     if algo not in CLASSES:
         raise ValueError(unknown("algorithm", algo, CLASSES))
     known = [*inspect.signature(CLASSES[algo]).parameters, *_OURS]
@@ -63,7 +70,11 @@ def settings(algo: str, outputs: int, /, **changes: Any) -> dict[str, Any]:
         raise ValueError(unknown("activation", changes["activation"], ACTIVATIONS))
     wide, critic = outputs > _NARROW, "qf" if algo in sb3_options.OFF_POLICY else "vf"
     usual = {"net_arch": {"pi": [64 if wide else 32] * 2, critic: [64, 64]}} | SETTINGS[algo]
-    chosen = usual | (_WIDE_PPO if wide and algo == "ppo" else {}) | changes
+    if by_good:
+        usual |= _BY_GOOD
+    elif wide and algo == "ppo":
+        usual |= _WIDE_PPO
+    chosen = usual | changes
     sb3_options.check_together(algo, changes, chosen)
     return chosen
 
@@ -71,11 +82,12 @@ def settings(algo: str, outputs: int, /, **changes: Any) -> dict[str, Any]:
 def make_model(algo: str, env: VecEnv, seed: int | None = None, **changes: Any) -> Any:
     """Return the untrained SB3 model that `train` uses, for a loop of your own.
 
-    Its first policy is action 0, explored with standard deviation `std`.
+    Its first policy is action 0, explored with standard deviation `std`. On the family env, PPO
+    and A2C get a `SharedPolicy`.
 
     Args:
         algo: `"ppo"`, `"a2c"`, `"sac"` or `"td3"`.
-        env: A scaled vector env.
+        env: A scaled vector env, or one of the family env.
         seed: SB3's seed.
         **changes: SB3's keywords, and `net_arch`, `activation` or `std`. One that cannot be
             honoured is a `ValueError`.
@@ -86,9 +98,10 @@ def make_model(algo: str, env: VecEnv, seed: int | None = None, **changes: Any) 
         raise ValueError(f"n_envs is the env's own, {env.num_envs}. Leave it out.")
     if discrete and "std" in changes:
         raise ValueError("std is the noise on continuous actions, and these are discrete.")
-    chosen = settings(algo, outputs, **changes)
-    _, layers, activation, std = (chosen.pop(name) for name in _OURS)
     off_policy = algo in sb3_options.OFF_POLICY
+    by_good = len(env.observation_space.shape or ()) == 2 and not off_policy
+    chosen = settings(algo, outputs, by_good, **changes)
+    _, layers, activation, std = (chosen.pop(name) for name in _OURS)
     network = {
         "net_arch": layers,
         "activation_fn": ACTIVATIONS[activation],
@@ -107,7 +120,7 @@ def make_model(algo: str, env: VecEnv, seed: int | None = None, **changes: Any) 
             chosen["action_noise"] = _BatchNoise(env.num_envs, (outputs,), std)
     chosen |= {"policy_kwargs": network, "seed": seed, "device": "cpu"}
     try:
-        model = CLASSES[algo]("MlpPolicy", env, **chosen)
+        model = CLASSES[algo](SharedPolicy if by_good else "MlpPolicy", env, **chosen)
     except (AssertionError, NotImplementedError, TypeError) as error:
         raise ValueError(f"{algo} refuses the options {changes}: {error}") from error
     if off_policy:

@@ -10,13 +10,16 @@ import torch
 from stable_baselines3.common.logger import Logger
 
 from fisher_agents import sb3_state
-from fisher_agents.agent import Arrays
+from fisher_agents.agent import Agent, Arrays
 from fisher_agents.learner import Learner
 from fisher_agents.mlp import MlpAgent
 from fisher_agents.models import actor_layers, make_model, settings
 from fisher_agents.sb3_options import check_for_train
 from fisher_agents.vec_env import NativeVecEnv
+from fisher_gym.core.arrays import Ints
 from fisher_gym.core.problem import Problem
+from fisher_gym.family.problem import FamilyProblem
+from fisher_gym.fisher.problem import DEFAULT_BUYERS
 
 
 class Sb3Learner(Learner):
@@ -25,11 +28,13 @@ class Sb3Learner(Learner):
     Attributes:
         algo: The key of the model's settings.
         pace: The default run's steps on a small problem.
+        by_good: Whether its env gives a row of features for each good, to a `SharedPolicy`.
         model: The SB3 model.
     """
 
     algo: ClassVar[str]
     pace: ClassVar[int]
+    by_good: ClassVar[bool] = False
 
     def __init__(
         self,
@@ -39,27 +44,38 @@ class Sb3Learner(Learner):
         options: Mapping[str, Any],
     ) -> None:
         super().__init__(problem, transforms, seeds, options)
-        self._settings = settings(self.algo, gym.spaces.flatdim(problem.action_space), **options)
+        outputs = gym.spaces.flatdim(problem.action_space)
+        self._settings = settings(self.algo, outputs, self.by_good, **options)
         check_for_train(options)
-        switches: dict[str, Any] = self.transforms
-        self._env = env = NativeVecEnv(problem, self._settings["n_envs"], info_keys=(), **switches)
+        self._env = env = self._make_env(self._settings["n_envs"])
         with _one_thread():
             self.model = make_model(self.algo, env, int(seeds.generate_state(1)[0]), **options)
         self.model.set_logger(Logger(None, []))
         env.seed(int(seeds.spawn(1)[0].generate_state(1, np.uint64)[0]))
         self._started = False
+        self.default_steps = int(float(f"{self._affordable_steps():.2g}"))
+
+    def _make_env(self, n_envs: int) -> Any:
+        switches: dict[str, Any] = self.transforms
+        return NativeVecEnv(self.problem, n_envs, info_keys=(), **switches)
+
+    def _affordable_steps(self) -> float:
         # A step's cost grows with the widths of the first and last layers.
-        width = gym.spaces.flatdim(env.observation_space) + gym.spaces.flatdim(env.action_space)
-        self.default_steps = int(float(f"{self.pace * min(1, 80 / (60 + width)):.2g}"))
+        width = sum(map(gym.spaces.flatdim, (self._env.observation_space, self._env.action_space)))
+        return self.pace * min(1, 80 / (60 + width))
+
+    def _restarts(self) -> Ints:
+        """Return the step at which each env starts again, before training."""
+        return np.arange(self._env.num_envs) * self.problem.n // self._env.num_envs
 
     def advance(self, progress: float) -> int:
         model, rate = self.model, self._settings["learning_rate"] * (1 - progress)
-        if not self._started:
-            sb3_state.start_from(model, self._staggered_start())
-            self._started = True
         model.lr_schedule = lambda _: rate
         before = model.num_timesteps
         with _one_thread():
+            if not self._started:
+                sb3_state.start_from(model, self._staggered_start())
+                self._started = True
             steps = model.n_envs * (model.n_steps if self.algo in ("ppo", "a2c") else 16)
             try:
                 model.learn(steps, log_interval=None, reset_num_timesteps=False)
@@ -71,15 +87,15 @@ class Sb3Learner(Learner):
 
     def _staggered_start(self) -> Any:
         """Spread the envs' clocks over the horizon, so that a short rollout sees all of it."""
-        env, agent, n = self._env, self.agent(), self.problem.n
-        seen, restarts = env.reset(), np.arange(env.num_envs) * n // env.num_envs
-        for t in range(n):
-            env.step(agent.action(seen))
-            env.simulator.reset(np.flatnonzero(restarts == t))
-            seen = env.transforms.observe(env.simulator.observation.copy())
+        env, restarts = self._env, self._restarts()
+        seen = env.reset()
+        for t in range(restarts.max() + 1):
+            seen, *_ = env.step(self.model.predict(seen, deterministic=True)[0])
+            if t in restarts:
+                seen = env.restart(np.flatnonzero(restarts == t))
         return seen
 
-    def agent(self) -> MlpAgent:
+    def agent(self) -> Agent:
         weights = {
             f"{i}.{name}": parameter.detach().numpy().copy()
             for i, layer in enumerate(actor_layers(self.model))
@@ -118,6 +134,23 @@ class PpoLearner(Sb3Learner):
     """Proximal policy optimisation."""
 
     algo, pace = "ppo", 25_000_000
+
+
+class FamilyPpoLearner(Sb3Learner):
+    """Proximal policy optimisation of one network for every good, on the family env."""
+
+    algo, pace, by_good = "ppo", 4_000_000, True
+    problem: FamilyProblem
+
+    def _affordable_steps(self) -> float:
+        return self.pace * min(1, 32 / self.problem.family.most_goods)
+
+    def _restarts(self) -> Ints:
+        # The usual horizon will do. A family of mixed horizons spreads its own clocks.
+        return np.arange(self._env.num_envs) * DEFAULT_BUYERS // self._env.num_envs
+
+    def agent(self) -> Agent:
+        return self.model.policy.agent(self.problem.member(0, "train"))
 
 
 class A2cLearner(Sb3Learner):

@@ -87,7 +87,7 @@ CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "train_freq": _train_freq,
 }
 REFUSED = {
-    "policy": "the policy is always an MlpPolicy",
+    "policy": "the env decides the policy's class",
     "env": "the env is an argument of its own",
     "seed": "the seed is an argument of its own",
     "device": "networks this small are fastest on the CPU",

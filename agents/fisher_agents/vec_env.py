@@ -7,7 +7,7 @@ import gymnasium as gym
 import numpy as np
 
 from fisher_agents.train_extra import train_extra
-from fisher_gym.core.arrays import Floats
+from fisher_gym.core.arrays import Floats, Ints
 from fisher_gym.core.columns import REWARD
 from fisher_gym.core.env import SWITCHES, check_options, make_viewer
 from fisher_gym.core.errors import unknown
@@ -83,6 +83,11 @@ class NativeVecEnv(VecEnv):
         blank = np.zeros_like(self.simulator.frame)
         self.reset_infos = self._infos(blank)
         self._record(blank)
+        return self._observe()
+
+    def restart(self, rows: Ints) -> Any:
+        """Start the next episode in some sub-environments, and return all the observations."""
+        self.simulator.reset(rows)
         return self._observe()
 
     def step_async(self, actions: Any) -> None:

@@ -10,7 +10,7 @@ import fisher_agents
 from fisher_gym import Family, compare
 from fisher_gym.cli.main import app
 
-SMALL = {"es": {"population": 16, "episodes": 1}}
+SMALL = {"es": {"population": 16, "episodes": 1}, "ppo": {"n_envs": 4, "batch_size": 64}}
 TABLE = {"utilities": [[1, 2.125], [3.375, 1]], "budgets": [1, 2], "name": "pantry"}
 LISTED = [(TABLE, {"n_buyers": 6}), ("default", {"n_buyers": 9})]
 
