@@ -3,7 +3,7 @@
 Numba does not vectorise a loop over episodes that holds a network, and calls `log` and `exp` one
 number at a time. A `Lanes` value is an LLVM vector, which any processor runs at its own width. It
 takes `+ - * /`, `min`, `max` and `math`'s `sqrt`, `log` and `exp`, and mixes with plain numbers.
-Lanes never meet, so an episode's result does not depend on its batch.
+Lanes meet only in `lane_sum`, so an episode's result does not depend on its batch.
 
 An array of lanes is float32, with a last axis of `WIDTH` that indices leave out.
 """
@@ -166,6 +166,20 @@ def if_above(typing: Any, x: Any, y: Any, then: Any, otherwise: Any) -> Any:
         return b.select(b.fcmp_ordered(">", *values[:2]), *values[2:])
 
     return _lanes(*[_lanes] * 4), lower
+
+
+def _fold(b: Any, x: Any, join: Callable[..., Any]) -> Any:
+    half = WIDTH // 2
+    while half:
+        order = ir.Constant(_INTS, [lane ^ half for lane in range(WIDTH)])
+        x, half = join(x, b.shuffle_vector(x, x, order)), half // 2
+    return b.extract_element(x, cgutils.int32_t(0))
+
+
+@_intrinsic
+def lane_sum(typing: Any, x: Any) -> Any:
+    """Return the sum of the lanes, for a kernel whose lanes are one episode's goods."""
+    return types.float32(_lanes), lambda context, b, s, values: _fold(b, values[0], b.fadd)
 
 
 @_intrinsic

@@ -1,25 +1,41 @@
 """What an agent of the family env sees: a row of scale-free features for each good.
 
 They come from the public constants, the stock and the past prices and purchases, and from nothing
-else. Money is counted in what a buyer spends on average, which for most utilities is `E[w]`.
+else. Money is counted in what a buyer spends on average, and prices in reference prices.
+`docs/families.md` defines each column. Saved agents depend on them, so a change needs a new version
+of the env.
 """
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fisher_gym.core.arrays import Floats, Ints
 from fisher_gym.core.compiled import lean_kernel, uint
+from fisher_gym.core.simd import WIDTH, LaneArray, get, lane_array, lane_sum, lanes, put
+from fisher_gym.family import history as past
 from fisher_gym.fisher import columns as at
 from fisher_gym.fisher.dynamics import plan_of
-from fisher_gym.fisher.scaling import BOUND, SPAN, bounded, scarcity
+from fisher_gym.fisher.scaling import BOUND, SPAN, bounded
 
 Features = NDArray[np.float32]
 
-PRESENT, STOCK, SHARE, USUAL_PRICE, LARGEST, TIME_LEFT = FEATURES = range(6)
-_SPENT, _LOG_PRICE, _LARGEST = _MEMORY = range(3)
+OF_GOOD = (
+    "present", "suggested", "guard", "usual", "excess", "scarcity", "excess_score",
+    "scarcity_score", "price", "thin", "unsold",
+)  # fmt: skip
+OF_MARKET = (
+    "goods", "buyers_left", "last", "early", "missing", "evidence", "uneven", "elasticity",
+    "sale", "largest", "substitution", "hard", "penalty",
+)  # fmt: skip
+FEATURES = OF_GOOD + OF_MARKET
+PRESENT = FEATURES.index("present")
+
+_GOOD_COLUMNS, _MARKET_COLUMNS = len(OF_GOOD), len(OF_MARKET)
+_USUAL, _EXCESS, _SCARCITY, _BALANCED = _INTERIM = range(4)
+_TINY, _HUGE = 1e-9, 1e9  # limits on a step's numbers, whose squares must fit in a float32
 
 
 class Observer:
@@ -32,12 +48,34 @@ class Observer:
     """
 
     def __init__(self, constants: Floats, batch: int, goods: int) -> None:
-        self._constants, self._memory = constants, np.zeros((batch, goods, len(_MEMORY)))
+        blocks = math.ceil(goods / WIDTH)
+        self._constants = constants
+        self._history = (
+            lane_array(batch, blocks, len(past.OF_GOODS)),
+            np.zeros((batch, len(past.OF_MARKET))),
+        )
+        self._scratch = [lane_array(len(of), blocks) for of in (past.OF_STEP, _INTERIM, OF_GOOD)]
         self.features: Features = np.zeros((batch, goods, len(FEATURES)), np.float32)
 
     def update(self, rows: Ints, state: Floats, prices: Floats, purchase: Floats) -> None:
         """Take in the last sale of these rows, or start afresh where no buyer has been served."""
-        _update(self._constants, rows, state, prices, purchase, self._memory, self.features)
+        arrays = *self._history, *self._scratch, self.features
+        _update(self._constants, rows, state, prices, purchase, *arrays)
+
+
+class _Now(NamedTuple):
+    """What all of a market's goods share at one step."""
+
+    m: int
+    served: float
+    left: float
+    ceiling: float
+    sale: float  # the mean sale, weighted by its size
+    largest: float  # the sale to guard against
+    uneven: float  # χ² of the goods' takings, over its mean if they were equally popular
+    missing: float  # the share of the expected money that has not come
+    evidence: float  # that money, in standard errors
+    risk: float  # the penalty rate, times the share of money that unseen buyers seem to hold
 
 
 @lean_kernel
@@ -47,29 +85,165 @@ def _update(
     state: Floats,
     prices: Floats,
     purchase: Floats,
-    memory: Floats,
-    features: Any,
+    goods: LaneArray,
+    markets: Floats,
+    step: LaneArray,
+    interim: LaneArray,
+    columns: LaneArray,
+    features: Features,
 ) -> None:
-    for row in rows:
-        own, t = constants[plan_of(constants, uint(row))], state[row, at.SERVED]
-        n, m = own[at.NUMBERS, at.N], int(own[at.NUMBERS, at.M])
-        per_buyer = 1 / own[at.NUMBERS, at.SPENDING]
-        for j in range(m):
-            kept, seen = memory[row, j], features[row, j]
-            if t == 0:
-                kept[_SPENT] = kept[_LOG_PRICE] = kept[_LARGEST] = 0.0
-            else:
-                spent = prices[row, j] * purchase[row, j] * per_buyer
-                kept[_SPENT] += spent
-                kept[_LOG_PRICE] += (math.log(prices[row, j] / own[at.R, j]) - kept[_LOG_PRICE]) / t
-                kept[_LARGEST] = max(kept[_LARGEST], spent)
-            stock = max(state[row, j], 0.0) / own[at.D, j]
-            pacing = math.log(scarcity(stock, n - t + m, own[at.CEILING, j]))
-            seen[PRESENT], seen[STOCK] = 1.0, bounded(pacing)
-            seen[SHARE] = bounded(math.log(m * (kept[_SPENT] + 1) / (t + m)))
-            seen[USUAL_PRICE] = bounded((kept[_LOG_PRICE] - pacing) / SPAN)
-            seen[LARGEST] = min(m * kept[_LARGEST] / (stock + 1), BOUND)
-            seen[TIME_LEFT] = 2 * (n - t) / n - 1
-        for j in range(m, features.shape[1] if t == 0 else m):
-            for column in range(features.shape[2]):
-                features[row, j, column] = 0.0
+    for place in range(len(rows)):
+        row = uint(rows[place])
+        own, market, t = constants[plan_of(constants, row)], markets[row], state[row, at.SERVED]
+        m = int(own[at.NUMBERS, at.M])
+        largest = _read_step(own, state[row], prices[row], purchase[row], step)
+        if t == 0:
+            past.forget(goods[row], market, step, m)
+            for j in range(m, features.shape[1]):
+                for column in range(features.shape[2]):
+                    features[row, j, column] = 0.0
+        else:
+            past.remember(goods[row], market, step, m, t)
+            market[past.LARGEST_SALE] = max(market[past.LARGEST_SALE], largest)
+        now = _now(own, goods[row], market, step, t)
+        _of_goods(now, goods[row], step, interim, columns)
+        shared = _of_market(now, own, market)
+        for j in range(uint(m)):
+            b, lane = divmod(j, uint(WIDTH))
+            for column in range(_GOOD_COLUMNS):
+                features[row, j, column] = columns[column, b, lane]
+            for column in range(_MARKET_COLUMNS):
+                features[row, j, _GOOD_COLUMNS + column] = shared[column]
+
+
+@lean_kernel
+def _read_step(
+    own: Floats, stock: Floats, prices: Floats, purchase: Floats, step: LaneArray
+) -> float:
+    """Put the last step into lanes, free of the market's units. Return its largest sale."""
+    m, per_buyer = int(own[at.NUMBERS, at.M]), 1 / own[at.NUMBERS, at.SPENDING]
+    last, largest = past.blocks(m) - 1, 0.0
+    for line in (past.IS_GOOD, past.SALE, past.STOCK):
+        put(step, (line, last), lanes(0.0))
+    put(step, (past.PRICE, last), lanes(1.0))
+    for j in range(uint(m)):
+        b, lane = divmod(j, uint(WIDTH))
+        sale = min(prices[j] * purchase[j] * per_buyer, _HUGE)
+        step[past.IS_GOOD, b, lane], step[past.SALE, b, lane] = 1.0, sale
+        step[past.PRICE, b, lane] = min(max(prices[j] / own[at.R, j], _TINY), _HUGE)
+        step[past.STOCK, b, lane] = max(stock[j] * own[at.R, j] * per_buyer, _TINY)
+        largest = max(largest, sale)
+    return largest
+
+
+@lean_kernel
+def _now(own: Floats, goods: LaneArray, market: Floats, step: LaneArray, t: float) -> _Now:
+    m, total = int(own[at.NUMBERS, at.M]), market[past.TOTAL]
+    sale = (market[past.SALE_SQUARES] + 0.5) / (total + 0.5)
+    largest = max(market[past.LARGEST_SALE], 2.5 / math.sqrt(t + 1))
+    squares = lanes(0.0)
+    for b in range(past.blocks(m)):
+        surplus = get(goods, (b, past.SPENT)) - get(step, (past.IS_GOOD, b)) * (total / m)
+        squares += surplus * surplus
+    uneven = m * lane_sum(squares) / (sale * (m - 0.9) * (total + 0.01))
+    # The mean budget is known, so money that fails to come is held by buyers yet to be seen.
+    scatter = max(market[past.BUDGET_SQUARES] - total * total / max(t, 1.0), 0.0)
+    missing, evidence = (t - total) / (t + 1), (t - total) / math.sqrt(scatter + 0.5)
+    left, ceiling = max(own[at.NUMBERS, at.N] - t, 1.0), own[at.CEILING, 0]
+    belief = min(max(0.5 * (evidence - 1.5), 0.0), 1.0)
+    risk = (1 - own[at.NUMBERS, at.HARD]) * ceiling * missing * belief
+    return _Now(m, t, left, ceiling, sale, largest, uneven, missing, evidence, risk)
+
+
+@lean_kernel
+def _of_goods(
+    now: _Now, goods: LaneArray, step: LaneArray, interim: LaneArray, columns: LaneArray
+) -> None:
+    """Write each good's own features, in the order of `OF_GOOD`."""
+    m, money = now.m, now.left + 0.5 * now.sale
+    worth = first_worth = shares = lanes(_TINY)
+    for b in range(past.blocks(m)):
+        usual = math.exp(get(goods, (b, past.LOG_PRICE)))
+        put(interim, (_USUAL, b), usual)
+        worth += usual * get(step, (past.STOCK, b))
+        first_worth += usual * get(step, (past.IS_GOOD, b))
+        shares += get(goods, (b, past.SHARE))
+    per_worth, per_first = 1 / lane_sum(worth), 1 / lane_sum(first_worth)
+    per_share = 1 / lane_sum(shares)
+
+    # Part of a sale is added to both sides of each ratio, so that a thin good's is near 1.
+    doubt, slack = now.sale * past.weight(now.served, m), 0.5 * now.sale / money
+    # While spending looks even, lean to the prices that suit even spending, as James and Stein do.
+    even, worth = 1 / max(0.5 * now.uneven, 1.0) ** 2, lanes(_TINY)
+    for b in range(past.blocks(m)):
+        usual, stock = get(interim, (_USUAL, b)), get(step, (past.STOCK, b))
+        need = usual * stock * per_worth
+        excess = math.log((get(goods, (b, past.SHARE)) * per_share + doubt) / (need + doubt))
+        scarcity = math.log((usual * per_first + slack) / (need + slack))
+        to_even = math.log((1 / m + slack) / (need + slack))
+        tilt = (1 - even) * (0.6 * excess + 0.25 * scarcity) + even * 0.8 * to_even
+        balanced = usual * math.exp(tilt)
+        put(interim, (_EXCESS, b), excess)
+        put(interim, (_SCARCITY, b), scarcity)
+        put(interim, (_BALANCED, b), balanced)
+        worth += balanced * stock
+    level = money / lane_sum(worth)
+
+    for b in range(past.blocks(m)):
+        usual, stock = get(interim, (_USUAL, b)), get(step, (past.STOCK, b))
+        excess, scarcity = get(interim, (_EXCESS, b)), get(interim, (_SCARCITY, b))
+        root_sales = math.sqrt(1.0 + usual * stock * (per_worth * money / now.sale))
+        thin, per_stock = 1.0 / root_sales, 1.0 / max(stock, _TINY)
+        balanced = level * get(interim, (_BALANCED, b)) * (1.0 + thin * (m / (m + 8)))
+        insured = balanced + 5.0 * now.risk / (17.0 + stock)
+        # The small margin keeps a float32 action from rounding to an oversale.
+        price = max(insured, min(1.0001 * now.largest * per_stock, now.ceiling))
+        pacing = min((now.left / m + 1) * per_stock, now.ceiling)
+        own = (
+            lanes(1.0),
+            _action(price / pacing),
+            _action(price / balanced),
+            _action(usual * (money * per_worth) / balanced),
+            _bounded(excess),
+            _bounded(scarcity),
+            _bounded(excess * root_sales),
+            _bounded(scarcity * root_sales),
+            _bounded(math.log(price)),
+            2.0 * thin,
+            2.0 / math.sqrt(1.0 + get(goods, (b, past.SPENT)) * (1 / now.sale)),
+        )
+        for column in range(_GOOD_COLUMNS):
+            put(columns, (column, b), own[column])
+
+
+@lean_kernel
+def _of_market(now: _Now, own: Floats, market: Floats) -> tuple[float, ...]:
+    """Return the features that all the goods share, in the order of `OF_MARKET`."""
+    m, t = now.m, now.served
+    return (
+        bounded(math.log(m / 8)),
+        bounded(math.log(now.left / (8 * m))),
+        2 / math.sqrt(now.left),
+        2 * math.sqrt(m / (m + t)),
+        bounded(4 * now.missing),
+        bounded(now.evidence),
+        bounded(math.sqrt(now.uneven)) - 1,
+        bounded(market[past.COVARIANCE] / (market[past.VARIANCE] + now.sale)),
+        bounded(math.log(now.sale)),
+        bounded(math.log(now.largest / now.sale)),
+        2 / (2 - own[at.NUMBERS, at.RHO]) - 2,
+        own[at.NUMBERS, at.HARD],
+        bounded(math.log(max(own[at.LAMBDA, 0] / (2 * m * own[at.R, 0]), _TINY))),
+    )
+
+
+@lean_kernel
+def _action(ratio: Any) -> Any:
+    """Return the action that multiplies a price by this ratio, or the nearest one."""
+    return min(max(math.log(ratio) * (1 / SPAN), -1.0), 1.0)
+
+
+@lean_kernel
+def _bounded(x: Any) -> Any:
+    """`bounded`, for lanes."""
+    return x / (1.0 + max(x, 0.0 - x) * (1 / BOUND))
