@@ -71,7 +71,7 @@ class Predictor:
         steps = observation[:, CLOCK] - self._last[:, CLOCK]
         fresh = (steps < 0) | (observation[:, CLOCK] == 0)
         standing = (observation == self._last)[~fresh].all()  # as after a partial reset
-        skipped = observation[fresh, -1].any() or not (standing or (steps[~fresh] == 1).all())
+        skipped = observation[fresh, CLOCK].any() or not (standing or (steps[~fresh] == 1).all())
         if policy.knows == "purchases":
             self._refuse_restock(policy, observation, ~fresh)
             if skipped:

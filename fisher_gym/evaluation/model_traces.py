@@ -7,6 +7,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
+from fisher_gym.core.columns import CLOCK
 from fisher_gym.core.layers import acting_wrappers, can_ask_each, layers
 from fisher_gym.core.origin import Origin, transfer
 from fisher_gym.core.problem import Problem
@@ -80,7 +81,7 @@ def check_last_observations(model: Any, problem: Problem, features: bool) -> Non
     """Refuse a model whose last observations, which SB3 saves with it, were transformed."""
     if model._last_obs is None:
         return
-    clocks = model._last_obs[:, -1]
+    clocks = model._last_obs[:, CLOCK]
     if not features:
         transformed = (clocks % 1).any()
     elif _on_policy(model) or model.get_env() is not None:
@@ -127,6 +128,6 @@ def _scaled_clocks(problem: Problem) -> Any:
     values = []
     for steps in np.array_split(np.arange(problem.n), problem.n // _CLOCKS_AT_ONCE + 1):
         observations = simulator.observation.repeat(len(steps), axis=0)
-        observations[:, -1] = steps
-        values.append(problem.scaling().observe(observations)[:, -1].copy())
+        observations[:, CLOCK] = steps
+        values.append(problem.scaling().observe(observations)[:, CLOCK].copy())
     return np.concatenate(values)

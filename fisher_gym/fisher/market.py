@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from fisher_gym.core.arrays import Floats
+from fisher_gym.core.errors import UnknownKeywordError
 from fisher_gym.core.formatting import counted
 from fisher_gym.core.instance import Fields, Instance
 from fisher_gym.core.tables.how import second_table
@@ -178,6 +179,11 @@ class Market(Instance):
 
     def replace(self, **changes: Any) -> "Market":
         """Return the same buyers with another `supply`, `goods`, `utility`, `rho` or `name`."""
+        if fixed := changes.keys() - {"supply", "goods", "utility", "rho", "name"}:
+            raise UnknownKeywordError(
+                f"replace cannot change {min(fixed)!r}. It keeps the buyers, and takes supply, "
+                "goods, utility, rho and name. For other buyers, make a new Market."
+            )
         kept: dict[str, Any] = {"supply": self.supply, "goods": self.goods, "name": self.name}
         if "utility" not in changes:
             kept |= {"utility": self.utility, "rho": self.rho}

@@ -38,3 +38,8 @@ def test_no_replay_that_runs_lets_an_overseller_beat_hindsight(rows, share, pric
 def test_continuous_buyers_past_the_solvers_limit_are_refused_before_tuning():
     with pytest.raises(ValueError, match="n_buyers times goods is 500,000,000, above the limit"):
         fisher_gym.compare(["pacing:tuned"], market="uniform", n_buyers=10**8, episodes=1)
+
+
+def test_replace_says_what_it_can_change():
+    with pytest.raises(ValueError, match="cannot change 'utilities'"):
+        fisher_gym.Market.load("default").replace(utilities=[[1]])

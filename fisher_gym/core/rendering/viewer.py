@@ -35,7 +35,7 @@ class History:
         """Take in a reset or a step. A row whose clock stands still past 0 is left alone."""
         rows: Any
         if len(frame) == 1:  # whole numbers index several times faster than arrays
-            rows, clocks = 0, int(observations[0, -1])
+            rows, clocks = 0, int(observations[0, CLOCK])
             if clocks and clocks == self._clocks[0]:
                 return
         else:
@@ -124,5 +124,6 @@ def _sparklines(title: str, values: Floats, problem: Problem) -> str:
         f"  {''.join(bars[:, j]):<{_TEXT_POINTS}} {values[-1, j]:>10.4g}  {printable(name)}"
         for j, name in enumerate(names[:_TEXT_LINES])
     ]
-    more = [f"  and {width - _TEXT_LINES:,} more"] * (width > _TEXT_LINES)
-    return "\n".join([title, *lines, *more, ""])
+    if width > _TEXT_LINES:
+        lines.append(f"  and {width - _TEXT_LINES:,} more")
+    return "\n".join([title, *lines, ""])

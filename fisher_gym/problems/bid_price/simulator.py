@@ -18,7 +18,7 @@ from fisher_gym.problems.unrolling import extent
 _TIE = 1e-9
 _FIT = 1e-10  # of the capacity: ten tenths fit in one
 _LANES = uint(32)
-_CHOICE, _PURCHASE = uint(1), uint(2)  # of a frame, as in `info_fields`
+_CHOICE, _PURCHASE = uint(REWARD + 1), uint(REWARD + 2)  # of a frame, as in `info_fields`
 
 
 def info_fields(choice: str, m: int) -> dict[str, int | None]:
@@ -73,14 +73,15 @@ def _step(
     draw_next(law, keys, observation[:, CLOCK], n, arrived)
     m, options, one = uint(len(resources)), uint(len(menu)), uint(1)
     bundles, prices, stock, choices = _tile_rows(m, options)
+    table_width = prices  # the arrival's row fills the tile up to the prices
     state, posted, cells, out = observation.flat, actions.flat, table.flat, frame.flat
     rows, stride, ended, idle = uint(len(done)), uint(frame.shape[1]), 0, False
     for start in range(uint(0), rows, _LANES):
         size = min(_LANES, rows - start)
         for lane in range(size):
             row = start + lane
-            arrival = uint(arrived[row]) * prices
-            for i in range(prices):
+            arrival = uint(arrived[row]) * table_width
+            for i in range(table_width):
                 tile[i * _LANES + lane] = cells[arrival + i]
             for i in range(m):
                 price = min(max(posted[row * m + i], 0.0), high[i])
