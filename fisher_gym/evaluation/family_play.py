@@ -29,7 +29,7 @@ class Played:
 
     Attributes:
         facts: The problem's number, its size and its ε.
-        notes: The caveats on each policy.
+        caveats: The caveats on the problem. `notes` has those on each policy.
         skipped: The reason, wherever a policy could not apply.
     """
 
@@ -39,6 +39,7 @@ class Played:
     records: list[dict[str, Any]]
     episodes: pd.DataFrame
     speeds: list[Speed]
+    caveats: list[str]
     notes: dict[str, list[str]]
     skipped: dict[str, str]
 
@@ -100,6 +101,7 @@ class FamilyRun:
             result.records(),
             result.episodes if field else pd.DataFrame(),
             [result.speed(entry) for entry in field],
+            problem.notes(),
             {entry.label: list(on_contestant(entry, problem)) for entry in field},
             skipped,
         )

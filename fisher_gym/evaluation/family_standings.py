@@ -177,7 +177,8 @@ class FamilyStandings(Result):
         ]
 
     def caveats(self) -> list[str]:
-        notes = [
+        notes = list(dict.fromkeys(note for part in self._parts for note in part.caveats))
+        notes += [
             f"{label} was tuned on each problem's own validation buyers, so it knows the "
             "distribution."
             for label in self._tuned

@@ -60,8 +60,6 @@ def contestants(policies: Any, problem: Problem, **tuning: Any) -> list[Contesta
         made = [make_policy(run, problem) for run in runs]
         tunings = [run for run in runs if isinstance(run, Tuning)]
         found.append(Contestant(label, made, given, spec, tunings))
-    if not found or not all(contestant.runs for contestant in found):
-        raise ValueError("The list of policies is empty. Name at least one, or pass None.")
     return found
 
 
@@ -83,12 +81,15 @@ def entered(label: str, given: Any, place: str, problem: Problem, **tuning: Any)
 def labelled(policies: Any, problem: Problem) -> dict[str, Any]:
     """Return what was given for each row of a comparison, by label."""
     policies = problem.default_policies if policies is None else policies
-    if isinstance(policies, Mapping):
-        return {str(label): given for label, given in policies.items()}
-    single = isinstance(policies, str) or not isinstance(policies, Iterable)
     found: dict[str, Any] = {}
-    for given in [policies] if single else policies:
-        found[distinct(_label(given), found)] = given
+    if isinstance(policies, Mapping):
+        found = {str(label): given for label, given in policies.items()}
+    else:
+        single = isinstance(policies, str) or not isinstance(policies, Iterable)
+        for given in [policies] if single else policies:
+            found[distinct(_label(given), found)] = given
+    if not found or not all(map(runs_of, found.values())):
+        raise ValueError("The list of policies is empty. Name at least one, or pass None.")
     return found
 
 

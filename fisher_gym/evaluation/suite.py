@@ -87,8 +87,6 @@ def _on_family(
     wanted = (size or FAMILY_PROBLEMS) if n_markets is None else n_markets
     problems = count("n_markets", wanted, size or MOST_PROBLEMS)
     given = labelled(policies, first)
-    if not given:
-        raise ValueError("The list of policies is empty. Name at least one, or pass None.")
     for label, policy in given.items():
         _check(label, policy, first)
         if isinstance(policy, Mapping):

@@ -75,6 +75,13 @@ def test_a_policy_that_misses_a_problem_has_no_score_and_says_why(result):
         result.ratio("static", "two")
 
 
+def test_a_penalty_at_which_overselling_pays_is_noted():
+    run = suite(["static:markup=2"], family=LISTED[:1], penalty=1.9, episodes=4)
+    assert run.heading().startswith("list (penalty=1.9)")
+    assert "overselling can pay" in run.caveats()[0]
+    assert run.records()[0]["score_ci"] == [None, None]  # one problem shows no spread
+
+
 def test_a_pickled_result_holds_no_buyers_names(result):
     assert b"Annabel" not in pickle.dumps(result)
 

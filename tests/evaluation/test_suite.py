@@ -98,7 +98,7 @@ def test_a_changed_suite_says_so():
         (["static", "pacnig"], {}, "Did you mean 'pacing'"),
         (["static", "pacing:q=1"], {}, "Unknown parameter"),
         (["static", "pacing:k=-1"], {}, "fits no market"),
-        ([], {}, "No policy"),
+        ([], {}, "policies is empty"),
         ({"a": {"pair-v1": ["static"], "short-v1": ["static"] * 2}}, {}, "same number"),
         (None, {"markets": ["pair"]}, "Did you mean 'pair-v1'"),
         (None, {"market": "default"}, "sets the market itself"),
