@@ -1,7 +1,9 @@
 from .adaptive import AdaptivePricing as AdaptivePricing
 from .dual_gradient import DualGradient as DualGradient
 from .dynamic_saa import DynamicSAA as DynamicSAA
+from .empirical import EmpiricalPricing as EmpiricalPricing
 from .guarded import GuardedPricing as GuardedPricing
+from .inferred import InferredPricing as InferredPricing
 from .mirror import MirrorDescent as MirrorDescent
 from .optimal import OptimalPricing as OptimalPricing
 from .pacing import PacingPricing as PacingPricing

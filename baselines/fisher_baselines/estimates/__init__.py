@@ -1,0 +1,1 @@
+"""What `empirical` and `inferred` learn of a market as its buyers come."""

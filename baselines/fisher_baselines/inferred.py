@@ -1,0 +1,79 @@
+"""Inferred pricing: `empirical`, with buyers inferred from prices and purchases alone.
+
+1. A buyer spends the whole budget, so `w = p·x`.
+2. A CES, Cobb–Douglas or Leontief buyer's bundle gives the utilities away. Such a buyer is as good
+   as revealed, and the rest is `empirical`.
+3. A linear buyer shows only which good was best at these prices. Their choices are fitted by an
+   average of logit models (`estimates/inferred_tastes.py`), which gives each good's share of
+   spending, how strongly it answers prices, and the news that a sale would bring.
+4. Solve `guarded`'s equation on that estimate, as `empirical` does.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from fisher_baselines.empirical import EmpiricalPricing
+from fisher_baselines.estimates.equation import Spending
+from fisher_baselines.estimates.inferred_tastes import MODELS, InferredTastes, revealed_utilities
+from fisher_gym.core.arrays import Floats
+from fisher_gym.core.problem import Info
+
+_BOLDNESS = 1.3  # the fit understates elasticity, which is highest near the prices that clear
+_ABSORBED = 0.45  # of the elasticity: how far substitutes take up the news of a sale
+_SMOOTHING = 0.75  # of the temperature, since the fit is smooth already
+
+
+class InferredPricing(EmpiricalPricing):
+    """`guarded`, on a cautious estimate of the market from the prices and purchases so far.
+
+    It takes the keywords of `EmpiricalPricing`.
+    """
+
+    knows = "purchases"
+
+    def no_tastes(self, episodes: int) -> Any:
+        s = self.setting
+        if s.utility_function.linear:
+            return InferredTastes(episodes, s.m, s.n)
+        return super().no_tastes(episodes)
+
+    def learn(self, observation: Floats, info: Info) -> None:
+        s, p = self.setting, np.asarray(info["prices"], float)
+        spent = p * info["purchase"] / s.mean_budget
+        if s.rules.hard:
+            spent += _turned_away(spent, s.stock(observation) <= 0)
+        w = spent.sum(axis=1)
+        self.budgets.add(_before_rounding(w, p / s.mean_budget) if s.rules.whole else w)
+        if s.utility_function.linear:
+            self.tastes.add(np.log(p / s.r), spent, self.budgets.lump)
+        else:
+            self.tastes.add(w, revealed_utilities(s.rules.rho, p, spent / p), self.budgets)
+
+    def spending(self, noise: Floats) -> Spending:
+        if not self.setting.utility_function.linear:
+            return super().spending(noise)
+        shares, elasticity, news = self.tastes.forecast(self.anchor)
+        elasticity = _BOLDNESS * elasticity
+        shares = shares + self.caution * news / (1 + _ABSORBED * elasticity[:, None] * (1 - shares))
+        beta = elasticity / (1 + elasticity * _SMOOTHING * self.smoothing * noise)
+        money = shares.sum(axis=1, keepdims=True)
+        return Spending(shares[:, None], money, beta, np.zeros(len(beta)), elasticity)
+
+    @property
+    def floats_per_episode(self) -> int:
+        s = self.setting
+        return 4 * MODELS * s.m if s.utility_function.linear else super().floats_per_episode
+
+
+def _turned_away(spent: Floats, sold_out: Any) -> Floats:
+    """Return what buyers whom hard stock cut short would also have spent, had they a mean budget."""
+    paid = spent.sum(axis=1, keepdims=True)
+    cut_short = (sold_out & (spent > 0)).any(axis=1, keepdims=True) | (paid == 0)
+    unspent = np.where(cut_short, np.maximum(1 - paid, 0), 0)
+    return unspent * sold_out / np.maximum(sold_out.sum(axis=1, keepdims=True), 1)
+
+
+def _before_rounding(paid: Floats, p: Floats) -> Floats:
+    """Return the likely budget of a buyer of whole units, whose change buys no further unit."""
+    return paid + np.minimum(p.min(axis=1) / 2, 1)
