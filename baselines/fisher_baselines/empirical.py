@@ -5,15 +5,16 @@ Before each buyer:
 1. Estimate the law of budgets. Their mean is public, so money that fails to come belongs to large
    budgets that are yet to be seen (`estimates/budgets.py`).
 2. Estimate how later buyers will spend: as the types seen so far do, and as strangers might
-   (`estimates/revealed_tastes.py`). Choices are smoothed as in `guarded`, by the noise that is still
-   to come and by the noise in the estimate.
+   (`estimates/revealed_tastes.py`). Choices are smoothed as in `guarded`, by the noise that is
+   still to come and by the noise in the estimate.
 3. Be cautious. `guarded` charges what a good is worth after the sale, and here a sale is also news:
    it raises the expected share of spending on its good by `Var(share_j)/share_j`. Add that to
    `S_j`, less what substitutes would absorb.
 4. Solve `guarded`'s equation, `p_j·c_j = max(S_j(p) + e_j·G_j, B_j)`.
 
-Money is counted in mean budgets and prices in `r`, so no unit matters. The priors and the other
-constants were chosen on the validation problems of `mixed-v1`.
+Money is counted in mean budgets and prices in `r`, so no unit matters. Money that buyers keep is
+one more good, at the price 1. The priors and the other constants were chosen on the validation
+problems of `mixed-v1`.
 """
 
 from typing import Any, ClassVar
@@ -74,7 +75,8 @@ class EmpiricalPricing(FisherPolicy):
 
     def spending(self, noise: Floats) -> Spending:
         """Return how later buyers are expected to spend, with the news of a sale added."""
-        return self.tastes.spending(self.anchor, self.smoothing * noise, self.caution, self.budgets)
+        y = self.setting.utility_function.with_money(self.anchor, 0.0)
+        return self.tastes.spending(y, self.smoothing * noise, self.caution, self.budgets)
 
     def price(self, observation: Floats, info: Info) -> Floats:
         s = self.setting

@@ -1,6 +1,7 @@
 """Inferred pricing: `empirical`, with buyers inferred from prices and purchases alone.
 
-1. A buyer spends the whole budget, so `w = p·x`.
+1. A buyer spends the whole budget, so `w = p·x`. One who cannot, or who keeps it, is taken to
+   have the mean budget.
 2. A CES, Cobb–Douglas or Leontief buyer's bundle gives the utilities away. Such a buyer is as good
    as revealed, and the rest is `empirical`.
 3. A linear buyer shows only which good was best at these prices. Their choices are fitted by an
@@ -34,26 +35,30 @@ class InferredPricing(EmpiricalPricing):
 
     def no_tastes(self, episodes: int) -> Any:
         s = self.setting
-        if s.utility_function.linear:
-            return InferredTastes(episodes, s.m, s.n)
-        return super().no_tastes(episodes)
+        if not s.utility_function.linear:
+            return super().no_tastes(episodes)
+        kept = max(1 - s.spending / s.mean_budget, 1e-3)
+        usual = s.utility_function.with_money(s.r * s.d / s.mean_budget, kept)
+        return InferredTastes(episodes, usual, s.n)
 
     def learn(self, observation: Floats, info: Info) -> None:
         s, p = self.setting, np.asarray(info["prices"], float)
-        spent = p * info["purchase"] / s.mean_budget
+        utility, spent = s.utility_function, p * info["purchase"] / s.mean_budget
         if s.rules.hard:
             spent += _turned_away(spent, s.stock(observation) <= 0)
+        spent = utility.with_money(spent, ~spent.any(axis=1))
         w = spent.sum(axis=1)
         self.budgets.add(_before_rounding(w, p / s.mean_budget) if s.rules.whole else w)
-        if s.utility_function.linear:
-            self.tastes.add(np.log(p / s.r), spent, self.budgets.lump)
+        if utility.linear:
+            self.tastes.add(utility.with_money(np.log(p / s.r), 0.0), spent, self.budgets.lump)
         else:
             self.tastes.add(w, revealed_utilities(s.rules.rho, p, spent / p), self.budgets)
 
     def spending(self, noise: Floats) -> Spending:
-        if not self.setting.utility_function.linear:
+        utility = self.setting.utility_function
+        if not utility.linear:
             return super().spending(noise)
-        shares, elasticity, news = self.tastes.forecast(self.anchor)
+        shares, elasticity, news = self.tastes.forecast(utility.with_money(self.anchor, 0.0))
         elasticity = _BOLDNESS * elasticity
         shares = shares + self.caution * news / (1 + _ABSORBED * elasticity[:, None] * (1 - shares))
         beta = elasticity / (1 + elasticity * _SMOOTHING * self.smoothing * noise)
@@ -67,7 +72,7 @@ class InferredPricing(EmpiricalPricing):
 
 
 def _turned_away(spent: Floats, sold_out: Any) -> Floats:
-    """Return what buyers whom hard stock cut short would also have spent, had they a mean budget."""
+    """Return what more the buyers whom hard stock cut short would spend, with a mean budget."""
     paid = spent.sum(axis=1, keepdims=True)
     cut_short = (sold_out & (spent > 0)).any(axis=1, keepdims=True) | (paid == 0)
     unspent = np.where(cut_short, np.maximum(1 - paid, 0), 0)

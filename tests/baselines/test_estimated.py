@@ -1,4 +1,4 @@
-"""`empirical` and `inferred`: their estimates against known laws, and their play against others'."""
+"""`empirical` and `inferred`: their estimates against known laws, and how well they play."""
 
 import gymnasium as gym
 import numpy as np
@@ -64,7 +64,7 @@ def test_any_budgets_give_a_law(seen):
 @pytest.mark.parametrize("beta", [0, 2.5, 14])
 def test_the_choices_of_logit_buyers_give_their_shares_and_elasticity(beta):
     rng, mu, n = np.random.default_rng(0), np.array([1.0, 0.0, -0.5, 0.3]), 600
-    tastes = InferredTastes(8, 4, n)
+    tastes = InferredTastes(8, np.full(4, 0.25), n)
     for _ in range(n):
         y = rng.normal(0, 1 / (1 + beta), (8, 4))
         choice = (mu - beta * y + rng.gumbel(size=y.shape)).argmax(axis=1)
@@ -125,7 +125,9 @@ def test_it_guards_against_a_large_budget_that_it_has_not_seen(policy):
 
 
 def test_inferred_is_empirical_where_purchases_reveal_the_buyers():
-    problem = make_problem(market=Market.load("default").replace(utility="cobb-douglas"), n_buyers=40)
+    problem = make_problem(
+        market=Market.load("default").replace(utility="cobb-douglas"), n_buyers=40
+    )
     assert returns(problem, InferredPricing) == pytest.approx(returns(problem, EmpiricalPricing))
 
 
@@ -136,7 +138,9 @@ def test_no_unit_of_goods_or_money_changes_what_is_sold(policy, seed):
     rng = np.random.default_rng(seed)
     u, w, unit = rng.lognormal(size=(6, 3)), rng.lognormal(size=6), rng.lognormal(0, 3, 3)
     plain = make_problem(market=Market(utilities=u, budgets=w), n_buyers=20)
-    other = make_problem(market=Market(utilities=u / unit, budgets=50 * w, supply=unit), n_buyers=20)
+    other = make_problem(
+        market=Market(utilities=u / unit, budgets=50 * w, supply=unit), n_buyers=20
+    )
     assert returns(other, policy) == pytest.approx(50 * returns(plain, policy), rel=1e-5, abs=1e-3)
 
 
@@ -147,7 +151,7 @@ def test_no_unit_of_goods_or_money_changes_what_is_sold(policy, seed):
     m=st.integers(1, 4),
     n=st.integers(1, 15),
     rules=st.sampled_from([{}, {"stock": "hard"}, {"whole_units": True}]),
-    utility=st.sampled_from(["linear", "leontief"]),
+    utility=st.sampled_from(["linear", "leontief", "quasi-linear"]),
 )
 def test_its_prices_are_finite_in_odd_markets(policy, seed, m, n, rules, utility):
     rng = np.random.default_rng(seed)

@@ -15,7 +15,8 @@ class Spending(NamedTuple):
     """How each episode's later buyers are expected to spend.
 
     Attributes:
-        shares: By episode, type and good, how a type divides its money at the anchor.
+        shares: By episode, type and good, how a type divides its money at the anchor. Money
+            that buyers keep comes after the goods.
         money: Each type's share of all money. Types with none are skipped.
         beta: By episode, as in `Demand`.
         spread: Likewise.
@@ -61,7 +62,7 @@ def settle_each(
     tol: Floats,
 ) -> None:
     """Move each row of log prices `ys` to the solution for its own episode's estimate."""
-    m, groups = stock.shape[1], np.zeros(2, np.int64)
+    m, groups = spending.shares.shape[2], np.zeros(2, np.int64)
     kept = np.empty(spending.money.shape[1] + levels.odds.shape[1], np.int64)
     for e in range(len(ys)):
         groups[-1] = types = _above(spending.money[e], 0.0, kept)

@@ -1,9 +1,9 @@
 """Tastes from prices and purchases alone. Money is in mean budgets, and `y` is `log(p/r)`.
 
 A linear buyer's choice is modelled as a logit: good `j` has the share `softmax(μ − β·y)_j`. That is
-exact for buyers whose `log(u_j/r_j)` is `(μ_j + Gumbel noise)/β`, and at `β = 0` for buyers who each
-want one good. Neither `β` nor how much the goods differ is known, so several models run side by
-side, and each is weighted by how well it predicted the choices so far.
+exact for buyers whose `log(u_j/r_j)` is `(μ_j + Gumbel noise)/β`, and at `β = 0` for buyers who
+each want one good. Neither `β` nor how much the goods differ is known, so several models run side
+by side, and each is weighted by how well it predicted the choices so far.
 
 Each model keeps a normal belief `N(μ_j, v_j)` about each good. Its doubt flattens its prediction to
 `s = softmax(κ·(μ − β·y))`, with `κ = 1/√(1 + v̄·6/π²)`, and a choice `x` updates it as in a Kalman
@@ -67,17 +67,24 @@ class Forecast(NamedTuple):
 
 
 class InferredTastes:
-    """The logit models of each episode, in arrays by episode, model and good."""
+    """The logit models of each episode, in arrays by episode, model and good.
+
+    Args:
+        episodes: How many sequences of buyers to follow.
+        usual: Each good's share of spending at `y = 0`, before any buyer is seen.
+        n: The length of a sequence, over which tastes may drift.
+    """
 
     doubt = 0.0  # what `RevealedTastes` adds to the noise is here in `κ`
 
-    def __init__(self, episodes: int, m: int, n: int) -> None:
+    def __init__(self, episodes: int, usual: Floats, n: int) -> None:
         beta = np.repeat(list(_BETA_ODDS), len(_PRIORS))
         odds, popularity, value, drift = np.tile(np.transpose(_PRIORS), len(_BETA_ODDS))
         self.beta, self.walk = beta[:, None], (drift * (1 + beta / 2) / n)[:, None]
         self.log_prior = np.log(odds * np.repeat(list(_BETA_ODDS.values()), len(_PRIORS)))
         self.log_odds = np.tile(self.log_prior, (episodes, 1))
-        self.mu = np.zeros((episodes, MODELS, m))
+        self.mu = np.zeros((episodes, MODELS, len(usual)))
+        self.log_usual = np.log(usual)
         self.v = self.mu + (popularity + (beta * value) ** 2)[:, None]
         self.kappa = _flattening(self.v, np.ones(self.v.shape))
 
@@ -102,7 +109,7 @@ class InferredTastes:
         return Forecast(shares, np.expm1(log_elasticity), np.maximum(squares / shares - shares, 0))
 
     def _shares(self, y: Floats) -> Floats:
-        return softmax(self.kappa * (self.mu - self.beta * y[:, None]), axis=2)
+        return softmax(self.log_usual + self.kappa * (self.mu - self.beta * y[:, None]), axis=2)
 
 
 def _flattening(v: Floats, weights: Floats) -> Floats:
@@ -112,6 +119,6 @@ def _flattening(v: Floats, weights: Floats) -> Floats:
 
 
 def revealed_utilities(rho: float, p: Floats, x: Floats) -> Floats:
-    """Return the utilities, up to a factor, of buyers with `ρ < 1` who took the bundles `x` at `p`."""
+    """Return the utilities, up to a factor, of buyers with `ρ < 1` who took `x` at `p`."""
     x = x / np.maximum(x.max(axis=1, keepdims=True), 1e-300)  # so that no power overflows
     return x if rho == -math.inf else p * x ** (1 - rho)

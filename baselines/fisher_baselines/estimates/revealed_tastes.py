@@ -3,7 +3,7 @@
 Later buyers are a mix of the types seen so far and of strangers. Strangers choose by a logit around
 the mean taste, and switch goods as readily as the types do. Neither the share of strangers nor the
 best weights for the types is known, so each pair of a few candidates is a model, which is weighted
-by how well it predicted the buyers so far. A model that is all strangers suits goods that are alike.
+by how well it predicted the buyers so far. The model with only strangers suits equal goods.
 """
 
 import numpy as np
@@ -39,13 +39,14 @@ class RevealedTastes:
     """
 
     def __init__(self, s: FisherSetting, episodes: int) -> None:
-        self.s, self.t = s, 0
-        self.seen, self.mean = no_types(episodes, _places(s), s.m), _MeanTaste(episodes, s.m)
+        self.log_r = s.utility_function.with_money(np.log(s.r), 0.0)
+        self.s, self.t, self.m = s, 0, len(self.log_r)
+        self.seen, self.mean = no_types(episodes, _places(s), self.m), _MeanTaste(episodes, self.m)
         odds = np.outer(_WEIGHTING_ODDS, [*_BESIDE_ALL.values(), *_BESIDE_SINGLES.values()])
         self.log_odds = np.tile(np.log(odds), (episodes, 1, 1))
         self.singles, self.divided = np.zeros((2, episodes, 1))
         self.doubt = np.ones(episodes)
-        self.loyal = np.broadcast_to(np.eye(s.m), (episodes, s.m, s.m))
+        self.loyal = np.broadcast_to(np.eye(self.m), (episodes, self.m, self.m))
 
     @staticmethod
     def floats_per_episode(s: FisherSetting) -> int:
@@ -54,15 +55,16 @@ class RevealedTastes:
 
     def add(self, w: Floats, u: Floats, budgets: Budgets) -> None:
         """Learn from a buyer of each episode."""
-        s, wanted = self.s, u > 0
+        s, u = self.s, self.s.utility_function.with_money(u, 1.0)
+        wanted = u > 0
         self.t += 1
         w = np.where(wanted.any(axis=1), w, 0)
         log_u = np.log(u, np.full(u.shape, UNWANTED), where=wanted)
-        appeal = s.utility_function.appeal(log_u, np.log(s.r))
+        appeal = s.utility_function.appeal(log_u, self.log_r)
         appeal = np.where(wanted, appeal - appeal.max(axis=1, keepdims=True), UNWANTED)
         shares = softmax(self.scale * appeal - self.beta * self.y, axis=1)
 
-        fit = (np.log(self.predicted + _SURPRISE / s.m) * shares[:, None, None]).sum(axis=3)
+        fit = (np.log(self.predicted + _SURPRISE / self.m) * shares[:, None, None]).sum(axis=3)
         weight = _TRUST * np.minimum(w / budgets.lump, _HEAVIEST)[:, None] / self.dispersion
         self.log_odds += weight[..., None] * fit
 
@@ -103,7 +105,7 @@ class RevealedTastes:
         movable = (1 - new) * past.movable + new * mobility * strangers * (1 - strangers)
         moving = np.minimum(movable / shares, 1)
         elasticity = np.maximum(beta, 0) * moving
-        learning = (1 - new + _STRANGERS_NEWS * new * (t + 1) / (t + self.s.m)) * lump / (t + lump)
+        learning = (1 - new + _STRANGERS_NEWS * new * (t + 1) / (t + self.m)) * lump / (t + lump)
         within_models = learning * np.maximum(1 - spread * moving - shares, 0)
         between_models = np.maximum(squares / shares - shares, 0)
         news = caution * _NEWS * (within_models + between_models) / (1 + _ABSORBED * elasticity)
@@ -126,7 +128,7 @@ class RevealedTastes:
     def _new(self, lump: Floats) -> Floats:
         """Return each candidate for the strangers' share of money."""
         beside_all, beside_singles = (
-            self.s.m * lump * list(counts) for counts in (_BESIDE_ALL, _BESIDE_SINGLES)
+            self.m * lump * list(counts) for counts in (_BESIDE_ALL, _BESIDE_SINGLES)
         )
         unmet = (self.singles + 1) / (self.t + 1)  # Good and Turing's chance of a new type
         new = np.hstack(
