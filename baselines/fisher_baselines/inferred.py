@@ -17,7 +17,7 @@ import numpy as np
 from fisher_baselines.empirical import EmpiricalPricing
 from fisher_baselines.estimates.equation import Spending
 from fisher_baselines.estimates.inferred_tastes import MODELS, InferredTastes, revealed_utilities
-from fisher_gym.core.arrays import Floats
+from fisher_gym.core.arrays import Bools, Floats
 from fisher_gym.core.problem import Info
 
 _BOLDNESS = 1.3  # the fit understates elasticity, which is highest near the prices that clear
@@ -71,7 +71,7 @@ class InferredPricing(EmpiricalPricing):
         return 4 * MODELS * s.m if s.utility_function.linear else super().floats_per_episode
 
 
-def _turned_away(spent: Floats, sold_out: Any) -> Floats:
+def _turned_away(spent: Floats, sold_out: Bools) -> Floats:
     """Return what more the buyers whom hard stock cut short would spend, with a mean budget."""
     paid = spent.sum(axis=1, keepdims=True)
     cut_short = (sold_out & (spent > 0)).any(axis=1, keepdims=True) | (paid == 0)

@@ -3,7 +3,7 @@
 Budgets are kept as a few levels. If those seen average less than 1, then either that is chance, or
 a share `f` of all money belongs to buyers with a large budget `W`, none of whom has come. Bayes's
 rule weighs a grid of `(f, W)` against chance. The levels seen are then reweighted by regression,
-so that the whole law has the public mean.
+so that the whole law has the public mean, and a little room is left for a new record.
 """
 
 import numpy as np
@@ -13,8 +13,14 @@ from fisher_gym.core.arrays import Floats
 
 _EDGES = 0.7 * 2.0 ** np.arange(7)  # between levels; no round budget lies on one
 _SAME = 1e-6
+_RIDGE = 2.0  # of the regression
 _FIRST = Levels(np.array([1.0, 3.0]), np.array([2 / 3, 1 / 3]))  # before any buyer
-_BIGGER = 0.3  # the weight, in buyers, of a budget twice the largest, unless that one has recurred
+# A record exceeds the largest budget by these multiples of the spread in log budgets. The odds
+# sum to less than 1, since most records are small steps that need no guard.
+_LEAPS, _LEAP_ODDS = np.array([0.6, 1.5]), np.array([0.3, 0.06])
+_HEAVIEST_RECORD = 3.0  # the most money that a record counts for
+_LAST_RECORD = 10.0  # past this, the public mean leaves little room for larger budgets
+_PRIOR_SCATTER = 0.4  # so that the first few budgets do not seem to be all there are
 
 _F = np.array([0.03, 0.06, 0.11, 0.19, 0.3, 0.45, 0.62])[:, None]
 _W = np.array([4.5, 9.0, 20.0, 45.0, 100.0])
@@ -37,8 +43,8 @@ class Budgets:
     def __init__(self, episodes: int) -> None:
         self.t, self.rows = 0, np.arange(episodes)
         self.money, self.squares = np.zeros((2, episodes, len(_EDGES) + 1))
-        self.largest, self.mean, self.slope = np.zeros((3, episodes, 1))
-        self.recurred, self.lump = np.zeros((episodes, 1), bool), np.ones(episodes)
+        self.largest, self.repeats, self.mean, self.slope = np.zeros((4, episodes, 1))
+        self.lump = np.ones(episodes)
 
     def add(self, w: Floats) -> None:
         """Count a buyer of each episode."""
@@ -46,8 +52,8 @@ class Budgets:
         self.t += 1
         self.money[self.rows, level] += w
         self.squares[self.rows, level] += w * w
-        self.recurred |= column > self.largest * (1 - _SAME)
-        self.recurred &= column <= self.largest * (1 + _SAME)
+        self.repeats += column > self.largest * (1 - _SAME)
+        self.repeats[column > self.largest * (1 + _SAME)] = 0
         self.largest = np.maximum(self.largest, column)
         self.mean = self.money.sum(axis=1, keepdims=True) / self.t
         self.lump = (self.squares.sum(axis=1) + 1) / (self.money.sum(axis=1) + 1)
@@ -60,24 +66,33 @@ class Budgets:
         scatter = np.maximum(self.squares.sum(axis=1, keepdims=True) - t * self.mean**2, 0)
         unseen = self._unseen(scatter)
         ordinary = 1 - unseen.sum(axis=1, keepdims=True)
-        self.slope = (ordinary - self.mean) * t / (scatter + 2)
+        self.slope = (ordinary - self.mean) * t / (scatter + _RIDGE)
 
         seen = self.squares / (self.money + 1e-300)
         seen[self.rows, np.searchsorted(_EDGES, largest.ravel())] = largest.ravel()
         odds = self.money * np.maximum(1 + self.slope * (seen - self.mean), 0.1)
         odds /= odds.sum(axis=1, keepdims=True) + 1e-300
-        settled = self.recurred | (np.abs(largest - 1) < _SAME)
-        bigger = np.where(settled, 0, _BIGGER * np.minimum(largest, 3) / (t + 3))
-        bigger[largest == 0] = 1  # nobody has bought anything yet
+        records = self._records(scatter)
 
-        budgets = np.hstack([seen, 2 * np.maximum(largest, 1), np.broadcast_to(_W, unseen.shape)])
-        odds = np.hstack([ordinary * (1 - bigger) * odds, ordinary * bigger, unseen])
+        budgets = np.hstack([seen, records.budgets, np.broadcast_to(_W, unseen.shape)])
+        odds = np.hstack([odds, records.odds])
+        odds = np.hstack([ordinary * odds / odds.sum(axis=1, keepdims=True), unseen])
         rising = self.rows[:, None], budgets.argsort(axis=1, kind="stable")
         return Levels(budgets[rising], odds[rising])
 
+    def _records(self, scatter: Floats) -> Levels:
+        """Return budgets above the largest so far, which are less likely if that one recurs."""
+        t, largest = self.t, np.maximum(self.largest, 1)
+        variance = (scatter + _PRIOR_SCATTER) / t / np.maximum(self.mean, 0.1) ** 2
+        records = largest * np.exp(_LEAPS * np.sqrt(np.log1p(variance)))
+        chance = _LEAP_ODDS / (t + 1) / (1 + self.repeats)
+        all_equal = np.abs(self.largest - 1) < _SAME  # or the largest would not be the mean
+        money = chance * np.minimum(records, _HEAVIEST_RECORD)
+        return Levels(records, np.where(all_equal | (largest > _LAST_RECORD), 0, money))
+
     def _unseen(self, scatter: Floats) -> Floats:
         """Return the expected share of money that comes with each `W`, if none has come yet."""
-        t, variance = self.t, (scatter + 0.4 / self.t) / self.t**2  # of the mean
+        t, variance = self.t, (scatter + _PRIOR_SCATTER / self.t) / self.t**2  # of the mean
         by_chance = _log_student(self.mean - 1, variance, t)
         f = _F.ravel()
         withheld = _log_student(self.mean - (1 - f), variance + (_GRID_ERROR * f) ** 2, t)

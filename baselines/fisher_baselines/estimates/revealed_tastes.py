@@ -13,7 +13,7 @@ from fisher_baselines.estimates.budgets import Budgets
 from fisher_baselines.estimates.equation import Spending
 from fisher_baselines.estimates.seen_types import UNWANTED, Weightings, admit, no_types, spend
 from fisher_baselines.guarded_equation import choices
-from fisher_gym.core.arrays import Floats
+from fisher_gym.core.arrays import Bools, Floats
 from fisher_gym.fisher.setting import FisherSetting
 
 MOST_PLACES = 256
@@ -28,6 +28,9 @@ _TRUST, _HEAVIEST = 0.72, 4.0  # the weight of a usual buyer in a model's score,
 _SURPRISE = 1e-4  # the chance of a choice that no model expects
 _NEWS, _ABSORBED = 0.72, 0.6  # how much of the news counts, and of the elasticity that absorbs it
 _USUAL_BETA = 1.5  # how strongly a market answers prices, until its buyers show otherwise
+_USUAL_MOBILITY = 0.7  # the same, where `ρ ≤ 0`
+_USUAL_WEIGHT = 0.6  # of those two, in buyers
+_DOUBT = 1.5  # the squared noise in the estimate, over the chance of a new type per buyer seen
 _STRANGERS_NEWS = 0.2  # what a sale says about strangers, beside what it says about the types
 
 
@@ -75,7 +78,7 @@ class RevealedTastes:
             bought = softmax(exact.scale * appeal - exact.beta * self.y, axis=1)
             self.divided += w[:, None] * (1 - _total(bought**2))
         singles = np.minimum((self.seen.count == 1).sum(axis=1) + self.seen.merged, self.t)
-        self.singles, self.doubt = singles[:, None], 1.5 * (singles + 1) / (self.t + 1) ** 2
+        self.singles, self.doubt = singles[:, None], _DOUBT * (singles + 1) / (self.t + 1) ** 2
 
     def spending(
         self, y: Floats, temperature: Floats, caution: float, budgets: Budgets
@@ -91,6 +94,7 @@ class RevealedTastes:
             divided = self.divided / (_total(self.seen.money) + 1e-300)
             spread = np.minimum(divided / (_total(past.movable) + 1e-9), 1)
 
+        # A buyer who divides the budget among goods says more than one who picks a single good.
         self.dispersion = np.maximum(1 - spread * mobility, 0.05)
         strangers = softmax(mobility * (scale * self.mean.appeal - beta * y), axis=1)
         new = self._new(lump)[:, None]
@@ -121,9 +125,9 @@ class RevealedTastes:
 
     def _mobility(self, movable: Floats, shares: Floats, sharpness: Floats) -> Floats:
         """Return the part of the variety in spending that lies within types, not between them."""
-        usual = _USUAL_BETA / (_USUAL_BETA + sharpness) if self.s.rules.rho > 0 else 0.7
-        within = max(self.t - 1, 0) * _total(movable) + 0.6 * usual * self.mean.choosy
-        return (within / (self.t * (1 - _total(shares**2)) + 0.6)).clip(1e-6, 1)
+        usual = _USUAL_BETA / (_USUAL_BETA + sharpness) if self.s.rules.rho > 0 else _USUAL_MOBILITY
+        within = max(self.t - 1, 0) * _total(movable) + _USUAL_WEIGHT * usual * self.mean.choosy
+        return (within / (self.t * (1 - _total(shares**2)) + _USUAL_WEIGHT)).clip(1e-6, 1)
 
     def _new(self, lump: Floats) -> Floats:
         """Return each candidate for the strangers' share of money."""
@@ -153,7 +157,7 @@ class _MeanTaste:
         self.squares, self.loyal = np.zeros((2, episodes, 1))
         self.choosy = np.full((episodes, 1), 0.6)
 
-    def add(self, appeal: Floats, wanted: Floats) -> None:
+    def add(self, appeal: Floats, wanted: Bools) -> None:
         wants = _total(wanted)
         compared = wanted & (wants > 1)
         level = _total(compared * (appeal - self.appeal)) / np.maximum(wants, 1)
@@ -177,5 +181,5 @@ def _places(s: FisherSetting) -> int:
     return min(s.n, MOST_PLACES)
 
 
-def _total(rows: Floats) -> Floats:
+def _total(rows: Floats | Bools) -> Floats:
     return rows.sum(axis=1, keepdims=True)
