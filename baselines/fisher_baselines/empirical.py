@@ -28,7 +28,7 @@ from fisher_baselines.estimates.revealed_tastes import RevealedTastes
 from fisher_baselines.guarded_equation import Box
 from fisher_baselines.reserve import closed
 from fisher_gym.core.arrays import Floats
-from fisher_gym.core.problem import Info
+from fisher_gym.core.problem import Info, Knows
 
 _ANCHOR_RATE = 0.18  # tastes are evaluated at a moving average of the log prices
 _GUARD, _LOYAL_GUARD = 0.55, 0.4  # part of the guard is needed only where buyers do not switch
@@ -45,7 +45,7 @@ class EmpiricalPricing(FisherPolicy):
         caution: A multiplier on the news that a sale brings.
     """
 
-    knows = "past buyers"
+    knows: Knows = "past buyers"
     parameters: ClassVar = {"guard": (0.3, 3.0), "smoothing": (0.05, 2.0), "caution": (0.1, 4.0)}
 
     def __init__(

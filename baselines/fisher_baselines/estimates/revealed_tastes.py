@@ -77,7 +77,7 @@ class RevealedTastes:
             exact = choices(s.rules.rho, 0.0)
             bought = softmax(exact.scale * appeal - exact.beta * self.y, axis=1)
             self.divided += w[:, None] * (1 - _total(bought**2))
-        singles = np.minimum((self.seen.count == 1).sum(axis=1) + self.seen.merged, self.t)
+        singles = np.minimum((self.seen.buyers == 1).sum(axis=1) + self.seen.merged, self.t)
         self.singles, self.doubt = singles[:, None], _DOUBT * (singles + 1) / (self.t + 1) ** 2
 
     def spending(

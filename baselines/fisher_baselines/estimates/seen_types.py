@@ -22,7 +22,7 @@ class SeenTypes(NamedTuple):
         merged: How many of its buyers had to share a place with a type that is only like them.
         appeal: A type's `Utility.appeal` at the reference prices, less its largest.
         shares: How it divides its money at the prices that `spend` was last given.
-        count: The number of its buyers.
+        buyers: The number of its buyers.
         money: The sum of their budgets.
         recent: That sum, with each budget weighted by its buyer's number, squared.
         latest: The same, with the eighth power.
@@ -32,7 +32,7 @@ class SeenTypes(NamedTuple):
     merged: Ints
     appeal: Floats
     shares: Floats
-    count: Floats
+    buyers: Floats
     money: Floats
     recent: Floats
     latest: Floats
@@ -95,7 +95,7 @@ def admit(seen: SeenTypes, t: int, w: Floats, appeal: Floats, shares: Floats) ->
             continue
         place, size = -1, seen.size[e]
         for k in range(size):
-            same = abs(seen.money[e, k] - w[e] * seen.count[e, k]) < _SAME * seen.money[e, k]
+            same = abs(seen.money[e, k] - w[e] * seen.buyers[e, k]) < _SAME * seen.money[e, k]
             for j in range(m):
                 same = same and abs(seen.appeal[e, k, j] - appeal[e, j]) < _SAME
                 if not same:
@@ -115,7 +115,7 @@ def admit(seen: SeenTypes, t: int, w: Floats, appeal: Floats, shares: Floats) ->
                     distance += (seen.shares[e, k, j] - shares[e, j]) ** 2
                 if distance * seen.money[e, k] < least:
                     place, least = k, distance * seen.money[e, k]
-        seen.count[e, place] += 1
+        seen.buyers[e, place] += 1
         seen.money[e, place] += w[e]
         seen.recent[e, place] += w[e] * t * t
         seen.latest[e, place] += w[e] * float(t) ** 8
@@ -150,7 +150,7 @@ def _weigh(seen: SeenTypes, mean: Floats, slope: Floats, money: Floats) -> None:
     for e in range(len(money)):
         for k in range(seen.size[e]):
             so_far = seen.money[e, k]
-            w = so_far / seen.count[e, k]
+            w = so_far / seen.buyers[e, k]
             weights = Weightings(so_far, so_far + 3 * w, w, seen.recent[e, k], seen.latest[e, k])
             for h in range(_WEIGHTINGS):
                 money[e, h, k] = weights[h] * max(1 + slope[e] * (w - mean[e]), 0.1)
