@@ -35,6 +35,7 @@ from fisher_baselines.market_summary import MOST_TYPES, budget_levels, sampled_b
 from fisher_baselines.reserve import Reserve, closed
 from fisher_gym.core.arrays import Floats, Ints
 from fisher_gym.core.problem import Info
+from fisher_gym.core.threads import RowThreads
 from fisher_gym.fisher.arrivals import Finite, Types
 from fisher_gym.fisher.equilibrium import equilibrium_prices
 from fisher_gym.fisher.setting import FisherSetting
@@ -77,6 +78,7 @@ class GuardedPricing(FisherPolicy):
 
     def start(self, episodes: int) -> None:
         self.y = np.tile(self.anchor, (episodes, 1))
+        self.threads = RowThreads()
 
     def price(self, observation: Floats, info: Info) -> Floats:
         s = self.setting
@@ -84,12 +86,20 @@ class GuardedPricing(FisherPolicy):
         buyers_left = np.maximum(s.buyers_left(observation).ravel(), 1)
         for left in set(buyers_left.tolist()):
             rows = buyers_left == left
-            noise = self._noise(left)
-            y, demand = self.y[rows], self._demand(noise)
-            settle(demand, left - 1, stock[rows], y, self.box, self.guard, noise / 100)
-            self.y[rows] = y
+            self.y[rows] = self._settled(left, stock[rows], self.y[rows])
         prices = np.where(self.wanted, np.exp(self.y), s.low)
         return closed(s, self.reserve.applied(prices, observation), observation)
+
+    def _settled(self, buyers_left: float, stock: Floats, y: Floats) -> Floats:
+        """Return the log prices `y`, moved to the solution."""
+        noise = self._noise(buyers_left)
+        demand, later = self._demand(noise), buyers_left - 1
+
+        def move(rows: slice) -> None:
+            settle(demand, later, stock[rows], y[rows], self.box, self.guard, noise / 100)
+
+        self.threads.run(move, len(y))
+        return y
 
     def _noise(self, buyers_left: float) -> float:
         return math.sqrt(min(self.setting.m * self.lump / buyers_left, 1))
@@ -102,8 +112,8 @@ class GuardedPricing(FisherPolicy):
         return Demand(appeal, beta, self.anchor, self.money, *laws, spread, soft)
 
     @property
-    def floats_per_episode(self) -> int:
-        return self.appeal.size  # shared, but read for each episode: `tune` plans by it
+    def floats_per_decision(self) -> int:
+        return self.appeal.size
 
 
 def _budget_laws(s: FisherSetting, types: Types) -> tuple[Ints, Floats, Floats]:

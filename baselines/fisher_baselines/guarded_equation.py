@@ -4,12 +4,14 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba.extending import register_jitable
 
 from fisher_gym.core.arrays import Floats, Ints
-from fisher_gym.core.compiled import kernel, lean_kernel
+from fisher_gym.core.compiled import callee_options, kernel, lean_kernel
 
 UNDERFLOW = -300.0  # a log weight whose square is still a normal float
 _STEPS, _BISECTIONS, _TINY = 40, 12, 1e-200
+_BLOCK = 512  # types that are read twice in a row, the second time from cache
 
 
 class Demand(NamedTuple):
@@ -64,30 +66,46 @@ def choices(rho: float, temperature: Any) -> Choices:
     return Choices(beta, beta, beta * (1 / rho - 1))
 
 
-@kernel
-def _spending(demand: Demand, y: Floats, levels: Floats, squares: Floats) -> None:
-    """Sum money times share by good and budget, and money times squared share by good."""
-    appeal, groups = demand.appeal, demand.groups
-    pull, inverse, strongest = np.empty(len(appeal)), np.zeros(appeal.shape[1]), -math.inf
-    for j in range(len(appeal)):
+@lean_kernel
+def _spending(
+    demand: Demand, y: Floats, levels: Floats, squares: Floats, pull: Floats, inverse: Floats
+) -> None:
+    """Sum money times share by good and budget, and money times squared share by good.
+
+    `pull` and `inverse` are scratch, with an entry per row and per column of `demand.appeal`.
+    """
+    appeal, groups, (m, types) = demand.appeal, demand.groups, demand.appeal.shape
+    strongest = -math.inf
+    for j in range(m):
         pull[j] = demand.beta * (demand.anchor[j] - y[j]) if j < len(y) else 0.0
         strongest = max(strongest, pull[j])
-    for j in range(len(appeal)):  # not BLAS, whose sums depend on its number of threads
-        pull[j] = math.exp(max(pull[j] - strongest, UNDERFLOW))
-        for k in range(len(inverse)):
-            inverse[k] += pull[j] * appeal[j, k]
-    for k in range(len(inverse)):
-        inverse[k] = 1 / inverse[k]
-    for j in range(len(appeal)):
-        squares[j] = 0.0
+    for j in range(m):
+        pull[j], squares[j] = math.exp(max(pull[j] - strongest, UNDERFLOW)), 0.0
         for level in range(levels.shape[1]):
             levels[j, level] = 0.0
+    for start in range(0, types, _BLOCK):
+        stop = min(start + _BLOCK, types)
+        _invert_totals(pull, appeal, start, inverse[start:stop])
         for g in range(len(groups) - 1):
-            a, b = groups[g], groups[g + 1]
-            spent, square = _moments(pull[j], appeal[j, a:b], inverse[a:b], demand.money[a:b])
-            squares[j] += square
-            for level in range(levels.shape[1]):
-                levels[j, level] += spent * demand.odds[g, level]
+            a, b = max(groups[g], start), min(groups[g + 1], stop)
+            for j in range(m if a < b else 0):
+                spent, square = _moments(pull[j], appeal[j, a:b], inverse[a:b], demand.money[a:b])
+                squares[j] += square
+                for level in range(levels.shape[1]):
+                    levels[j, level] += spent * demand.odds[g, level]
+
+
+@lean_kernel
+def _invert_totals(pull: Floats, appeal: Floats, start: int, inverse: Floats) -> None:
+    """Write `1/Σ_j pull_j·appeal_jk` for the types `k` from `start` on."""
+    for k in range(len(inverse)):
+        inverse[k] = 0.0
+    for j in range(len(pull)):  # not BLAS, whose sums depend on its number of threads
+        weight, row = pull[j], appeal[j, start:]
+        for k in range(len(inverse)):
+            inverse[k] += weight * row[k]
+    for k in range(len(inverse)):
+        inverse[k] = 1 / inverse[k]
 
 
 @lean_kernel
@@ -99,7 +117,9 @@ def _sum(terms: Floats) -> float:
     return total
 
 
-@lean_kernel
+# Partial sums in any order let the processor take several types at once. The order is fixed by
+# the number of types, so it is the same for every episode and thread.
+@register_jitable(fastmath={"reassoc", "contract"}, **callee_options(lean=True))
 def _moments(pull: float, appeal: Floats, inverse: Floats, money: Floats) -> tuple[float, float]:
     first = second = 0.0
     for k in range(len(money)):
@@ -134,13 +154,15 @@ def settle(
     across it, so that a step costs only types times goods.
     """
     m, w, beta = stock.shape[1], demand.budgets, max(demand.beta, 0.0)
-    levels, squares = np.empty((len(demand.appeal), len(w))), np.empty(len(demand.appeal))
+    options, types = demand.appeal.shape
+    levels, squares = np.empty((options, len(w))), np.empty(options)
+    pull, inverse = np.empty(options), np.empty(types)
     worth, own, gap, floor = np.empty(m), np.empty(m), np.empty(m), np.empty(m)
     reach = 2 / max(beta, 1.0)
     for row in range(len(stock)):
         c, y = stock[row], ys[row]
         for _ in range(_STEPS):
-            _spending(demand, y, levels, squares)
+            _spending(demand, y, levels, squares, pull, inverse)
             total, pressure = _sum(levels), 0.0
             for j in range(m):
                 spent, size, cost = (

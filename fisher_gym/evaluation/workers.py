@@ -2,13 +2,16 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from numbers import Integral
 from typing import Any
 
-from joblib import Parallel, delayed, wrap_non_picklable_objects
+from joblib import Parallel, delayed, effective_n_jobs, wrap_non_picklable_objects
 from joblib.parallel import get_active_backend
 from rich.console import Console
 from rich.progress import track
+
+from fisher_gym.core.threads import on_one_core
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,8 @@ class Workers:
     def run(self, title: str, calls: Sequence[Callable[[], Any]]) -> Iterable[Any]:
         """Return the results of the calls in order, as they come if the back end can do that."""
         backend, _ = get_active_backend()
+        if effective_n_jobs(self.jobs) != 1:
+            calls = [partial(on_one_core, call) for call in calls]
         if self.jobs == 1:
             results = (call() for call in calls)
         elif backend.supports_return_generator:

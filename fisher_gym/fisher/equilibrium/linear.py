@@ -10,6 +10,7 @@ import numpy as np
 
 from fisher_gym.core.arrays import Bools, Floats, Ints
 from fisher_gym.core.compiled import kernel, lean_kernel
+from fisher_gym.core.threads import RowThreads
 from fisher_gym.fisher.equilibrium.certificate import FREE, SolverError, certify_linear, require
 from fisher_gym.fisher.equilibrium.forest import NONE, Forest, allocate, select
 from fisher_gym.fisher.equilibrium.pivots import optimise
@@ -18,6 +19,7 @@ from fisher_gym.fisher.utility import Utility
 
 _GROWTH = 4  # of one sample over the last
 _SMALLEST_SAMPLE = 4  # buyers per good
+_COLD_SEARCH, _WARM_SEARCH = 12, 64  # along a path of supplies, better edges halve the pivots
 _GOLDEN = (math.sqrt(5) - 1) / 2
 
 
@@ -92,7 +94,7 @@ def _start(f: Forest, u: Floats, w: Floats, c: Floats, sample: Floats) -> None:
             # A good that the last sample ignored would look free, and draw a crowd.
             f.cheapness[j] = 1 / f.nodes[j].price if f.nodes[j].price > FREE else 0.0
         fill(f, u, sample)
-        optimise(f, u, sample, c)
+        optimise(f, u, sample, c, _COLD_SEARCH)
         thinning //= _GROWTH
 
 
@@ -149,26 +151,35 @@ def follow(
     supply: Floats,
     active: Bools,
     prices: Floats,
+    threads: RowThreads,
 ) -> Floats:
     """Pivot each active forest to its row of `supply`. Return `prices` with those rows rewritten.
 
     The forests and `us` include any money that buyers keep, and `supply` and `prices` do not.
     """
     prices = utility.with_money(prices, 1.0)
-    if not _follow(forests, us, ws, utility.with_money(supply, np.inf), active, prices):
+    arrays = forests, us, ws, utility.with_money(supply, np.inf), active, prices
+    if not all(threads.run(lambda rows: _follow(*arrays, rows.start, rows.stop), len(supply))):
         raise SolverError("Pivoting did not reach the equilibrium for this supply.")
     return prices[:, : supply.shape[1]]
 
 
 @lean_kernel
 def _follow(
-    forests: Forest, us: Floats, ws: Floats, supply: Floats, active: Bools, prices: Floats
+    forests: Forest,
+    us: Floats,
+    ws: Floats,
+    supply: Floats,
+    active: Bools,
+    prices: Floats,
+    start: int,
+    stop: int,
 ) -> bool:
-    for e in range(len(supply)):
+    for e in range(start, stop):
         if active[e]:
             f = select(forests, e)
             own = e if len(us) > 1 else 0
-            if not optimise(f, us[own], ws[own], supply[e]):
+            if not optimise(f, us[own], ws[own], supply[e], _WARM_SEARCH):
                 return False
             for j in range(supply.shape[1]):
                 prices[e, j] = f.nodes[j].price

@@ -28,12 +28,14 @@ from fisher_gym.fisher.equilibrium.pools import join, keenest, leave
 _TIE = 1e-12  # a relative gain below this is rounding
 _WIDEST_TIE = 3e-10
 _DRY = 1e-15  # so is a flow below this share of its subtree's money
-_ROWS = 12  # buyers and pools to look through before taking the best edge so far
 
 
 @lean_kernel
-def optimise(f: Forest, u: Floats, w: Floats, c: Floats) -> bool:
-    """Pivot from any spending to the equilibrium for supply `c`. Return whether it was reached."""
+def optimise(f: Forest, u: Floats, w: Floats, c: Floats, search: int) -> bool:
+    """Pivot from any spending to the equilibrium for supply `c`. Return whether it was reached.
+
+    Each pivot takes the best edge of the first `search` buyers and pools, if they have one.
+    """
     m = len(c)
     pending = NONE
     for j in range(m):
@@ -43,7 +45,7 @@ def optimise(f: Forest, u: Floats, w: Floats, c: Floats) -> bool:
     for pivot in range(1, 1000 + 50 * (len(w) + m) * min(m, 100)):
         while pending != NONE:
             pending = _settle(f, u, w, c, pending)
-        v, k, gain, cursor = _best_edge(f, u, 1 + tie, cursor)
+        v, k, gain, cursor = _best_edge(f, u, 1 + tie, cursor, search)
         if v == NONE:
             return True
         # Only rounding can bring the same gain back, so widen what counts as a tie.
@@ -130,7 +132,9 @@ def _price_tree(f: Forest, u: Floats, w: Floats, c: Floats, root: int) -> tuple[
 
 
 @lean_kernel
-def _best_edge(f: Forest, u: Floats, gain: float, v: int) -> tuple[int, int, float, int]:
+def _best_edge(
+    f: Forest, u: Floats, gain: float, v: int, search: int
+) -> tuple[int, int, float, int]:
     """Look from node `v` on for a pool or buyer that gains more than `gain` at another good.
 
     Return that node, the good, the gain, and the node at which to resume.
@@ -152,7 +156,7 @@ def _best_edge(f: Forest, u: Floats, gain: float, v: int) -> tuple[int, int, flo
                     good += 1
             rows += 1
         v = v + 1 if v + 1 < 2 * m else 0
-        if rows >= _ROWS and best != NONE:
+        if rows >= search and best != NONE:
             break
     return best, good, gain, v
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from fisher_gym.core.arrays import Floats, Ints, floats
 from fisher_gym.core.compiled import lean_kernel
+from fisher_gym.core.threads import RowThreads
 from fisher_gym.fisher.equilibrium.forest import NONE, Forest, allocate, footprint, select
 from fisher_gym.fisher.equilibrium.linear import follow
 from fisher_gym.fisher.equilibrium.nonlinear import NonlinearSolution
@@ -28,7 +29,7 @@ class Sample:
         self._types = np.zeros(episodes, np.int64)
         self._slots = np.zeros((episodes, 2 * n), np.int64)
         if self._utility.linear:
-            self._forests = allocate(episodes, n, columns)
+            self._forests, self._threads = allocate(episodes, n, columns), RowThreads()
         else:
             self._log_prices = np.full((episodes, m), np.nan)
 
@@ -63,9 +64,8 @@ class Sample:
         everyone = np.ones(len(prices), np.bool_)
         supply = checked_supply(prices + supply, everyone, prices.shape)
         if self._utility.linear:
-            return follow(
-                self._forests, self._utility, self._us, self._ws, supply, everyone, prices
-            )
+            buyers = self._forests, self._utility, self._us, self._ws
+            return follow(*buyers, supply, everyone, prices, self._threads)
         us, ws, start = self._us, self._ws, self._log_prices
         found = NonlinearSolution(us, ws, supply, self._utility, self._types, start)
         self._log_prices = found.log_prices

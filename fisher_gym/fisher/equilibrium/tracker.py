@@ -13,6 +13,7 @@ import numpy as np
 
 from fisher_gym.core.arrays import Bools, Floats, floats
 from fisher_gym.core.compiled import lean_kernel
+from fisher_gym.core.threads import RowThreads
 from fisher_gym.fisher.equilibrium.certificate import SolverError
 from fisher_gym.fisher.equilibrium.forest import Forest
 from fisher_gym.fisher.equilibrium.linear import LinearSolution, follow
@@ -53,11 +54,15 @@ class Tracker:
         """Return the state of a batch of independent episodes, each at `CE(d)`."""
         return Tracking(self, episodes)
 
-    def _follow(self, state: list[Any], supply: Floats, active: Bools) -> Floats:
+    def _follow(
+        self, state: list[Any], supply: Floats, active: Bools, threads: RowThreads
+    ) -> Floats:
         u, w = self._u, self._w
         prices = self.initial[None].repeat(len(supply), axis=0)
         if self._utility.linear:
-            return follow(Forest(*state), self._utility, u[None], w[None], supply, active, prices)
+            return follow(
+                Forest(*state), self._utility, u[None], w[None], supply, active, prices, threads
+            )
         (log_prices,), cells = state, (np.flatnonzero(active)[:, None], self._wanted)
         ys = log_prices[active]
         with refusing_singular():
@@ -74,12 +79,14 @@ class Tracking:
         self._tracker = tracker
         self._state = [np.repeat(part[None], episodes, axis=0) for part in tracker._state]
         self._everyone = np.ones(episodes, np.bool_)
+        self._threads = RowThreads()
 
     def prices(self, supply: Floats, active: Bools | None = None) -> Floats:
         """Return the prices of `CE(supply)` for each row. Inactive rows get the initial prices."""
         shape = len(self._everyone), len(self._tracker.initial)
         active = self._everyone if active is None else np.require(active, np.bool_, ["C", "W"])
-        return self._tracker._follow(self._state, checked_supply(supply, active, shape), active)
+        supply = checked_supply(supply, active, shape)
+        return self._tracker._follow(self._state, supply, active, self._threads)
 
 
 def checked_supply(value: Floats, active: Bools, shape: tuple[int, ...]) -> Floats:
