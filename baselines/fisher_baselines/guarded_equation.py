@@ -133,6 +133,8 @@ def _moments(pull: float, appeal: Floats, inverse: Floats, money: Floats) -> tup
 def _worth(future: float, most: float, w: Floats, part: float, weights: Floats) -> float:
     """Return the `T` that solves `T = E*[min(λ·c, S/(1 − w/T))]`, given `S` and `λ·c`."""
     low, high = min(future, most), min(future + part * w[-1], most)
+    if len(w) == 1 and weights[0] > 0:  # with equal budgets, the guard is one purchase
+        return high
     # The bracket must end narrow beside the smallest budget, however large the largest is.
     for _ in range(max(_BISECTIONS, int(math.log2(w[-1] / w[0])) + 5)):
         worth, excess = (low + high) / 2, 0.0
