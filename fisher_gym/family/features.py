@@ -9,6 +9,7 @@ of the env.
 import math
 from typing import Any, NamedTuple
 
+import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
@@ -23,8 +24,8 @@ from fisher_gym.fisher.scaling import BOUND, SPAN, bounded
 Features = NDArray[np.float32]
 
 OF_GOOD = (
-    "present", "suggested", "guard", "usual", "excess", "scarcity", "excess_score",
-    "scarcity_score", "price", "thin", "unsold",
+    "present", "suggested", "guard", "usual", "captive", "excess", "scarcity",
+    "imbalance", "price", "thin", "unsold",
 )  # fmt: skip
 OF_MARKET = (
     "goods", "buyers_left", "last", "early", "missing", "evidence", "uneven", "elasticity",
@@ -36,6 +37,14 @@ PRESENT = FEATURES.index("present")
 _GOOD_COLUMNS, _MARKET_COLUMNS = len(OF_GOOD), len(OF_MARKET)
 _USUAL, _EXCESS, _SCARCITY, _BALANCED = _INTERIM = range(4)
 _TINY, _HUGE = 1e-9, 1e9  # limits on a step's numbers, whose squares must fit in a float32
+
+
+def spaces(goods: int) -> tuple[gym.spaces.Box, gym.spaces.Box]:
+    """Return the observation and action spaces of a family with at most this many goods."""
+    return (
+        gym.spaces.Box(-BOUND, BOUND, (goods, len(FEATURES)), np.float32),
+        gym.spaces.Box(-1, 1, (goods,), np.float32),
+    )
 
 
 class Observer:
@@ -70,7 +79,9 @@ class _Now(NamedTuple):
     served: float
     left: float
     ceiling: float
-    sale: float  # the mean sale, weighted by its size
+    total: float  # the money that has come
+    weight: float  # the last buyer's, in the averages
+    sale: float  # a typical one
     largest: float  # the sale to guard against
     uneven: float  # χ² of the goods' takings, over its mean if they were equally popular
     missing: float  # the share of the expected money that has not come
@@ -139,7 +150,7 @@ def _read_step(
 @lean_kernel
 def _now(own: Floats, goods: LaneArray, market: Floats, step: LaneArray, t: float) -> _Now:
     m, total = int(own[at.NUMBERS, at.M]), market[past.TOTAL]
-    sale = (market[past.SALE_SQUARES] + 0.5) / (total + 0.5)
+    sale = past.typical_sale(market)
     largest = max(market[past.LARGEST_SALE], 2.5 / math.sqrt(t + 1))
     squares = lanes(0.0)
     for b in range(past.blocks(m)):
@@ -152,7 +163,8 @@ def _now(own: Floats, goods: LaneArray, market: Floats, step: LaneArray, t: floa
     left, ceiling = max(own[at.NUMBERS, at.N] - t, 1.0), own[at.CEILING, 0]
     belief = min(max(0.5 * (evidence - 1.5), 0.0), 1.0)
     risk = (1 - own[at.NUMBERS, at.HARD]) * ceiling * missing * belief
-    return _Now(m, t, left, ceiling, sale, largest, uneven, missing, evidence, risk)
+    weight = past.weight(market, m, t)
+    return _Now(m, t, left, ceiling, total, weight, sale, largest, uneven, missing, evidence, risk)
 
 
 @lean_kernel
@@ -172,7 +184,7 @@ def _of_goods(
     per_share = 1 / lane_sum(shares)
 
     # Part of a sale is added to both sides of each ratio, so that a thin good's is near 1.
-    doubt, slack = now.sale * past.weight(now.served, m), 0.5 * now.sale / money
+    doubt, slack = now.sale * now.weight, 0.5 * now.sale / money
     # While spending looks even, lean to the prices that suit even spending, as James and Stein do.
     even, worth = 1 / max(0.5 * now.uneven, 1.0) ** 2, lanes(_TINY)
     for b in range(past.blocks(m)):
@@ -189,28 +201,34 @@ def _of_goods(
         worth += balanced * stock
     level = money / lane_sum(worth)
 
+    # Shares of spending are shrunk to even ones, by as much as they look even.
+    prior = (now.total / m + now.sale) / max(now.uneven - 1, 0.3)
+    to_come = (now.left - 1) / (now.total + m * prior)
     for b in range(past.blocks(m)):
         usual, stock = get(interim, (_USUAL, b)), get(step, (past.STOCK, b))
         excess, scarcity = get(interim, (_EXCESS, b)), get(interim, (_SCARCITY, b))
         root_sales = math.sqrt(1.0 + usual * stock * (per_worth * money / now.sale))
         thin, per_stock = 1.0 / root_sales, 1.0 / max(stock, _TINY)
         balanced = level * get(interim, (_BALANCED, b)) * (1.0 + thin * (m / (m + 8)))
-        insured = balanced + 5.0 * now.risk / (17.0 + stock)
+        spent = get(goods, (b, past.SPENT))
+        captive = ((spent + prior) * to_come + now.sale) * per_stock
+        estimate = min(math.sqrt(balanced * captive), now.ceiling)
+        insured = estimate + 5.0 * now.risk / (17.0 + stock)
         # The small margin keeps a float32 action from rounding to an oversale.
         price = max(insured, min(1.0001 * now.largest * per_stock, now.ceiling))
         pacing = min((now.left / m + 1) * per_stock, now.ceiling)
         own = (
             lanes(1.0),
             _action(price / pacing),
-            _action(price / balanced),
-            _action(usual * (money * per_worth) / balanced),
+            _action(price / estimate),
+            _action(usual * (money * per_worth) / estimate),
+            _action(min(captive, now.ceiling) / estimate),
             _bounded(excess),
             _bounded(scarcity),
-            _bounded(excess * root_sales),
             _bounded(scarcity * root_sales),
             _bounded(math.log(price)),
             2.0 * thin,
-            2.0 / math.sqrt(1.0 + get(goods, (b, past.SPENT)) * (1 / now.sale)),
+            2.0 / math.sqrt(1.0 + spent * (1 / now.sale)),
         )
         for column in range(_GOOD_COLUMNS):
             put(columns, (column, b), own[column])

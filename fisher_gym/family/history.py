@@ -19,9 +19,15 @@ IS_GOOD, PRICE, SALE, STOCK = OF_STEP = range(4)
 
 
 @lean_kernel
-def weight(t: float, m: int) -> float:
+def typical_sale(market: Floats) -> float:
+    """Return the mean of what one buyer spends on one good, weighted by its size."""
+    return (market[SALE_SQUARES] + 0.2) / (market[TOTAL] + 0.2)
+
+
+@lean_kernel
+def weight(market: Floats, m: int, t: float) -> float:
     """Return buyer `t`'s weight in the averages. Later ones count more: they met better prices."""
-    return 1.5 / (t + 1.5 + 0.6 * m)
+    return 1.5 / (t + 1.5 + 0.6 * m * min(typical_sale(market), 1.0))
 
 
 @lean_kernel
@@ -44,6 +50,7 @@ def forget(goods: LaneArray, market: Floats, step: LaneArray, m: int) -> None:
 @lean_kernel
 def remember(goods: LaneArray, market: Floats, step: LaneArray, m: int, t: float) -> None:
     """Add buyer `t`'s purchase."""
+    latest = weight(market, m, t)
     spending = squares = shares = mean = variance = covariance = lanes(0.0)
     for b in range(blocks(m)):
         sale, log_price = get(step, (SALE, b)), math.log(get(step, (PRICE, b)))
@@ -53,8 +60,8 @@ def remember(goods: LaneArray, market: Floats, step: LaneArray, m: int, t: float
         spending, squares, shares = spending + sale, squares + sale * sale, shares + share
         mean, variance = mean + share * off, variance + share * off * off
         covariance += sale * off
-        _average_in(goods, (b, SHARE), sale, weight(t, m))
-        _average_in(goods, (b, LOG_PRICE), log_price, weight(t, m))
+        _average_in(goods, (b, SHARE), sale, latest)
+        _average_in(goods, (b, LOG_PRICE), log_price, latest)
         put(goods, (b, SPENT), get(goods, (b, SPENT)) + sale)
     budget, per_share = lane_sum(spending), 1 / (lane_sum(shares) + 1e-9)
     mean_off = lane_sum(mean) * per_share

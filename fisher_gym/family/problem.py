@@ -3,14 +3,13 @@
 from collections.abc import Iterator
 from typing import Any, NoReturn
 
-import gymnasium as gym
 import numpy as np
 
 from fisher_gym.core.arrays import Ints
 from fisher_gym.core.limits import MAX_CELLS, count
 from fisher_gym.core.problem import Problem
 from fisher_gym.family.family import Family
-from fisher_gym.family.features import BOUND, FEATURES
+from fisher_gym.family.features import spaces
 from fisher_gym.family.simulator import FamilySimulator
 from fisher_gym.fisher.columns import info_fields
 from fisher_gym.fisher.plans import Plan
@@ -76,8 +75,7 @@ class FamilyProblem(Problem):
         self.member(0, "train")  # so that a bad keyword is refused now
         goods = self.family.most_goods
         self.fields = info_fields(goods, reveal_buyer=False)
-        self.action_space = gym.spaces.Box(-1, 1, (goods,), np.float32)
-        self.observation_space = gym.spaces.Box(-BOUND, BOUND, (goods, len(FEATURES)), np.float32)
+        self.observation_space, self.action_space = spaces(goods)
 
     def member(self, number: int, split: str) -> FisherProblem:
         """Return one of the family's problems, under this env's keywords."""
