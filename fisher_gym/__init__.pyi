@@ -17,6 +17,7 @@ from .evaluation.suite import suite as suite
 from .evaluation.tuning import tune as tune
 from .evaluation.wrapped import Wrapped as Wrapped
 from .family.family import Family as Family
+from .family.policy import AsFamily as AsFamily
 from .family.policy import FamilyPolicy as FamilyPolicy
 from .fisher.division import Division as Division
 from .fisher.division import divide as divide

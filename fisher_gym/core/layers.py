@@ -1,5 +1,6 @@
 """What lies around and inside a user's env: Gymnasium's and SB3's wrappers and vector envs."""
 
+import math
 import re
 from typing import Any
 
@@ -52,7 +53,7 @@ def acting_wrappers(env: Any) -> list[str]:
     names = _names(env)
     limits = [name for name in names if name in _TIME_LIMITS]
     if len(limits) == 1:
-        horizon = attributes(env, "problem")[0].n
+        horizon = getattr(attributes(env, "problem")[0], "n", math.inf)  # a family has none
         if min(attributes(env, "_max_episode_steps")) >= horizon:
             names.remove(*limits)
     return [name for name in names if name not in _WATCHING | _SCALING | _PLAIN]

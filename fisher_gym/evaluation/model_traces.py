@@ -11,6 +11,7 @@ from fisher_gym.core.columns import CLOCK
 from fisher_gym.core.layers import acting_wrappers, can_ask_each, layers
 from fisher_gym.core.origin import Origin, transfer
 from fisher_gym.core.problem import Problem
+from fisher_gym.family.features import PRESENT
 
 # These change what a model learns, but not how it then acts.
 _TRAINING_ONLY = {"ClipReward", "NormalizeReward", "TimeLimit", "TransformReward"}
@@ -18,7 +19,8 @@ _CLOCKS_AT_ONCE = 1024
 SAY_WRAPPERS = (
     "Say which wrappers it was trained under, as in fisher_gym.Wrapped(model, "
     "wrap=lambda env: YourWrapper(fisher_gym.Scaled(env)), "
-    "vec_wrap=lambda envs: VecNormalize.load(statistics, envs))."
+    "vec_wrap=lambda envs: VecNormalize.load(statistics, envs)). For a model of the family env, "
+    "write fisher_gym.AsFamily(env, goods) in place of Scaled(env)."
 )
 _LOST_STATISTICS = (
     "The model's last observations are not this env's, as when it was trained under "
@@ -89,6 +91,12 @@ def check_last_observations(model: Any, problem: Problem, features: bool) -> Non
     else:
         transformed = not np.isin(clocks, _scaled_clocks(problem)).all()
     if transformed:
+        raise ValueError(_LOST_STATISTICS)
+
+
+def check_last_rows(model: Any) -> None:
+    """Likewise for a model of the family env, in which column 0 is always 0 or 1."""
+    if model._last_obs is not None and not np.isin(model._last_obs[..., PRESENT], (0, 1)).all():
         raise ValueError(_LOST_STATISTICS)
 
 

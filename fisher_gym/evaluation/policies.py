@@ -11,7 +11,7 @@ from fisher_gym.core.errors import unknown
 from fisher_gym.core.policy import Policy
 from fisher_gym.core.problem import Problem
 from fisher_gym.evaluation.functions import FunctionPolicy, ScaledPolicy
-from fisher_gym.evaluation.models import ModelPolicy
+from fisher_gym.evaluation.models import model_policy
 from fisher_gym.evaluation.policy_names import PolicySpec, name_of, named_policies, policy_spec
 from fisher_gym.evaluation.rollout import Episodes, play
 from fisher_gym.evaluation.search import Tuning, search
@@ -124,7 +124,7 @@ def make_policy(given: Any, problem: Problem) -> Policy:
     if isinstance(given, ScaledPolicy):
         return FunctionPolicy(problem, given.function, scaled=True)
     if hasattr(given, "predict") and hasattr(given, "observation_space"):
-        return ModelPolicy(problem, given)
+        return model_policy(problem, given)
     if callable(given):
         return FunctionPolicy(problem, given)
     raise ValueError(

@@ -16,6 +16,7 @@ from fisher_gym.core.private import private_copy
 from fisher_gym.core.problem import Info, Problem
 from fisher_gym.evaluation.model_traces import (
     check_last_observations,
+    check_last_rows,
     check_statistics,
     check_wrappers,
     running_statistics,
@@ -23,6 +24,7 @@ from fisher_gym.evaluation.model_traces import (
     transfer_caveats,
     wrappers_that_matter,
 )
+from fisher_gym.family.policy import AsFamily
 
 _ENV_FLOATS = 1 << 17  # roughly what a single env keeps
 
@@ -38,7 +40,7 @@ class Wrapped:
     Args:
         model: The model.
         wrap: Takes a plain env, and returns it under the model's Gymnasium wrappers, `Scaled`
-            among them if it was trained on the scaled env.
+            among them if it was trained on the scaled env, or `AsFamily` if on the family env.
         vec_wrap: Takes an SB3 vector of those envs, and returns it under the model's vector
             wrappers, as in `lambda envs: VecNormalize.load("statistics.pkl", envs)`.
         rewards_only: The classes of the model's wrappers that change only rewards, and so need
@@ -79,12 +81,13 @@ class WrappedPolicy(Policy):
             raise ValueError(
                 f"The model sees {seen} and acts in {acts}, but under these wrappers this market "
                 f"has {envs.observation_space} and {envs.action_space}. Give Wrapped all the "
-                "model's wrappers, with fisher_gym.Scaled if it was trained on the scaled env."
+                "model's wrappers, with fisher_gym.Scaled if it was trained on the scaled env, or "
+                "fisher_gym.AsFamily(env, goods) if on the family env."
             )
         self._caveats: list[str] = []
         if hasattr(given.model, "get_vec_normalize_env"):
             _check_nothing_dropped(given, envs, problem)
-            self._caveats = transfer_caveats(given.model, problem)
+            self._caveats = [] if _as_family(envs) else transfer_caveats(given.model, problem)
 
     def caveats(self) -> list[str]:
         return self._caveats
@@ -165,8 +168,16 @@ def _check_nothing_dropped(given: Wrapped, envs: Any, problem: Problem) -> None:
     *vector_wrappers, singles = layers(envs)
     *single_wrappers, _ = layers(singles.envs[0])
     acting = [w for w in vector_wrappers + single_wrappers if type(w).__name__ in applied]
-    if all(isinstance(wrapper, gym.ActionWrapper) for wrapper in acting):  # so it sees our own
+    if not all(isinstance(wrapper, gym.ActionWrapper | AsFamily) for wrapper in acting):
+        return  # it saw other observations than our own
+    if _as_family(envs):
+        check_last_rows(model)
+    else:
         check_last_observations(model, problem, switches(envs).get("scale_observation", False))
+
+
+def _as_family(envs: Any) -> bool:
+    return any(isinstance(layer, AsFamily) for layer in layers(layers(envs)[-1].envs[0]))
 
 
 def _bare(env: Any) -> Any:

@@ -1,20 +1,61 @@
-"""Whatever was written or trained for the family env, as a policy on any one market."""
+"""Whatever was written or trained for the family env, on any one market."""
 
 from abc import abstractmethod
 from collections.abc import Callable
 from typing import Any
 
+import gymnasium as gym
 import numpy as np
 
 from fisher_gym.core.arrays import Floats, floats
 from fisher_gym.core.limits import MAX_GOODS, count
 from fisher_gym.core.policy import Policy
 from fisher_gym.core.problem import Info, Problem
-from fisher_gym.family.features import Features, Observer
+from fisher_gym.core.registry import problem_under
+from fisher_gym.family.features import FEATURES, Features, Observer, spaces
 from fisher_gym.fisher.plans import packed
 from fisher_gym.fisher.problem import FisherProblem
 from fisher_gym.fisher.scaling import scaled_prices
 from fisher_gym.fisher.setting import FisherSetting
+
+
+class _View:
+    """A batch of one market's episodes, in the family env's observations and actions."""
+
+    def __init__(self, setting: FisherSetting, goods: int, episodes: int) -> None:
+        self._m, self._constants = setting.m, packed([setting])
+        self._observer = Observer(self._constants, episodes, goods)
+        self._state = np.zeros((episodes, setting.m + 1))
+
+    def observe(self, observation: Floats, info: Info) -> Features:
+        """Take in a step, whose `info` is empty at the start, and return the features."""
+        state, shape = floats("The observation", observation), (len(self._state), self._m)
+        sale = [
+            floats(key, info[key]) if info else np.ones(shape) for key in ("prices", "purchase")
+        ]
+        if state.shape != self._state.shape or any(part.shape != shape for part in sale):
+            raise ValueError(
+                f"start() began {len(self._state)} episodes, so price() needs that many rows of "
+                f"observations, and of {self._m} prices and purchases."
+            )
+        self._state[:] = state
+        self._observer.update(np.arange(len(state)), self._state, *sale)
+        return self._observer.features.copy()
+
+    def prices(self, actions: Any) -> Floats:
+        """Return the prices that these actions stand for, at the last observation."""
+        actions = floats("The action", actions)
+        if actions.ndim != 2 or actions.shape[1] < self._m:
+            raise ValueError(f"An action needs a number for each of {self._m} goods.")
+        return scaled_prices(self._constants, actions[:, : self._m].copy(), self._state)
+
+
+def _padded_size(goods: int | None, m: int) -> int:
+    if goods is not None and m > count("goods", goods, MAX_GOODS):
+        raise ValueError(
+            f"This agent has a fixed shape, for at most {goods} goods, and the market has {m}."
+        )
+    return goods or m
 
 
 class FamilyActor(Policy):
@@ -31,37 +72,21 @@ class FamilyActor(Policy):
 
     def __init__(self, env: Any, goods: int | None = None) -> None:
         super().__init__(env)
-        self._goods = self.setting.m if goods is None else goods
-        if self.setting.m > self._goods:
-            raise ValueError(
-                f"This agent has a fixed shape, for at most {goods} goods, and the market has "
-                f"{self.setting.m}."
-            )
-        self._constants = packed([self.setting])
+        self._goods = _padded_size(goods, self.setting.m)
 
     @abstractmethod
     def act(self, features: Features) -> Any:
         """Return a row of the family env's actions for each of a batch of its observations."""
 
+    @property
+    def floats_per_episode(self) -> int:
+        return len(FEATURES) * self._goods
+
     def start(self, episodes: int) -> None:
-        self._observer = Observer(self._constants, episodes, self._goods)
+        self._view = _View(self.setting, self._goods, episodes)
 
     def price(self, observation: Floats, info: Info) -> Floats:
-        state, shape = floats("The observation", observation), (len(observation), self.setting.m)
-        sale = [
-            floats(key, info[key]) if info else np.ones(shape) for key in ("prices", "purchase")
-        ]
-        fitting = state.shape == (len(self._observer.features), self.setting.m + 1)
-        if not fitting or any(part.shape != shape for part in sale):
-            raise ValueError(
-                f"start() began {len(self._observer.features)} episodes, so price() needs that "
-                f"many rows of observations, and of {self.setting.m} prices and purchases."
-            )
-        self._observer.update(np.arange(len(state)), state, *sale)
-        actions = floats("The action", self.act(self._observer.features.copy()))
-        if actions.ndim != 2 or actions.shape[1] < self.setting.m:
-            raise ValueError(f"An action needs a number for each of {self.setting.m} goods.")
-        return scaled_prices(self._constants, actions[:, : self.setting.m].copy(), state)
+        return self._view.prices(self.act(self._view.observe(observation, info)))
 
 
 class FamilyPolicy:
@@ -89,3 +114,37 @@ class _Function(FamilyActor):
 
     def act(self, features: Features) -> Any:
         return [self._function(observation) for observation in features]
+
+
+class AsFamily(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
+    """Gives a plain `FisherMarket-v0` env the family env's observations and actions.
+
+    It lets `Wrapped` score a family's model under its wrappers. Rewards stay the plain env's, so to
+    train on one market, give the family env `family=[market]`.
+
+    Args:
+        env: A plain env.
+        goods: The number of goods to pad to: the most in the model's family.
+    """
+
+    def __init__(self, env: gym.Env[Any, Any], goods: int | None = None) -> None:
+        gym.utils.RecordConstructorArgs.__init__(self, goods=goods)
+        gym.Wrapper.__init__(self, env)
+        problem = problem_under(env)
+        if not isinstance(problem, FisherProblem) or env.action_space != problem.action_space:
+            raise ValueError(f"AsFamily takes a plain {FisherProblem.env_id} env, not {env}.")
+        setting: Any = problem.setting("purchases")
+        goods = _padded_size(goods, setting.m)
+        self._view = _View(setting, goods, episodes=1)
+        self.observation_space, self.action_space = spaces(goods)
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> Any:
+        """Start an episode."""
+        observation, info = self.env.reset(seed=seed, options=options)
+        return self._view.observe(observation[None], {})[0], info
+
+    def step(self, action: Any) -> Any:
+        """Post the prices that the action stands for."""
+        observation, *outcome, info = self.env.step(self._view.prices([action])[0])
+        sale = {key: info[key][None] for key in ("prices", "purchase")}
+        return self._view.observe(observation[None], sale)[0], *outcome, info
