@@ -2,12 +2,16 @@
 
 import numpy as np
 
+from fisher_baselines.near_ties import near_ties
 from fisher_gym.core.arrays import Floats
 from fisher_gym.core.limits import number
 from fisher_gym.core.policy import Policy
 from fisher_gym.fisher.arrivals.base import large_sample
 from fisher_gym.fisher.equilibrium import Tracker, equilibrium_prices
 from fisher_gym.fisher.setting import FisherSetting
+
+MOST_FOLLOWED = 8192  # linear types
+_FOLLOWED_PER_BUYER = 4  # a long episode needs finer prices, and has the time for them
 
 
 class FisherPolicy(Policy):
@@ -30,8 +34,11 @@ def static_prices(s: FisherSetting) -> Floats:
 
 def ce_tracker(s: FisherSetting) -> Tracker:
     """Return what follows the prices of `CE(d_t)` as `d_t` moves."""
-    types = s.types()
-    return Tracker(types.utilities, types.weights, s.d, s.utility_function)
+    types, size = s.types(), max(MOST_FOLLOWED, _FOLLOWED_PER_BUYER * s.n)
+    u, w = types.utilities, types.weights
+    if s.utility_function.linear and len(w) > size:
+        u, w = near_ties(s, types, size)
+    return Tracker(u, w, s.d, s.utility_function)
 
 
 def supply_left(s: FisherSetting, observation: Floats) -> Floats:

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 from fisher_agents.es.stock import StockForm
-from fisher_baselines import GuardedPricing, guarded
+from fisher_baselines import GuardedPricing, ResolvePricing, base, guarded
 from fisher_baselines.coupon import FixedPrice
 from fisher_baselines.market_summary import MOST_TYPES, budget_levels
-from fisher_gym import Market
+from fisher_gym import Market, solve_equilibrium
 from fisher_gym.core.registry import make_problem
 from fisher_gym.fisher.arrivals import Types
 
@@ -62,6 +62,33 @@ def test_a_summary_depends_on_neither_order_nor_repeats(size, kind):
     counted = prices(make(Market(utilities=u, budgets=w, counts=counts)))
     listed = prices(make(Market(utilities=u[repeated], budgets=w[repeated])))
     assert listed == pytest.approx(counted, rel=1e-6)
+
+
+@pytest.mark.parametrize("utility", ["linear", "quasi-linear"])
+@pytest.mark.parametrize("kind", ["sorted", "periodic", "long-tailed", "tied"])
+@pytest.mark.parametrize("size", [base.MOST_FOLLOWED, base.MOST_FOLLOWED + 1, 30_000])
+def test_re_solving_follows_the_whole_tables_prices(size, kind, utility):
+    u, w = rows(kind, size)
+    if kind == "tied":
+        u, w = np.random.default_rng(0).integers(1, 9, (size, M)) / 8, np.linspace(1, 2, size)
+    market = Market(utilities=u, budgets=w, supply=0.2, utility=utility)
+    policy = ResolvePricing(make_problem(market=market))
+    tracker, s = policy.tracker, policy.setting
+    # The prices are exact at `d`, and everywhere for a table that is kept whole.
+    changes = np.linspace([1, 0.98, 0.8, 0.3], [1, 1.02, 1.2, 2], M).T
+    errors = [1e-9, 0.003, 0.02, 0.05] if size > base.MOST_FOLLOWED else [1e-9] * 4
+    followed = tracker.start(len(changes)).prices(s.d * changes)
+    for found, change, error in zip(followed, changes, errors, strict=True):
+        exact = solve_equilibrium(u, w / size, s.d * change, utility=utility).prices
+        assert found == pytest.approx(exact, rel=error)
+    assert tracker.floats_per_episode < 2 * base.MOST_FOLLOWED
+
+
+def test_a_long_episode_follows_every_type():
+    market = Market(utilities=rows("sorted", 30_000)[0])
+    assert (
+        ResolvePricing(make_problem(market=market, replay=True)).tracker.floats_per_episode > 30_000
+    )
 
 
 def test_a_long_episode_costs_no_more_per_decision():
