@@ -17,6 +17,7 @@ one more good, at the price 1. The priors and the other constants were chosen on
 problems of `mixed-v1`.
 """
 
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -29,6 +30,7 @@ from fisher_baselines.guarded_equation import Box
 from fisher_baselines.reserve import closed
 from fisher_gym.core.arrays import Floats
 from fisher_gym.core.problem import Info, Knows
+from fisher_gym.core.threads import RowThreads
 
 _ANCHOR_RATE = 0.18  # tastes are evaluated at a moving average of the log prices
 _GUARD, _LOYAL_GUARD = 0.55, 0.4  # part of the guard is needed only where buyers do not switch
@@ -60,7 +62,7 @@ class EmpiricalPricing(FisherPolicy):
 
     def start(self, episodes: int) -> None:
         self.y, self.anchor = np.zeros((2, episodes, self.setting.m))
-        self.budgets = Budgets(episodes)
+        self.budgets, self.threads = Budgets(episodes), RowThreads()
         self.tastes: Any = self.no_tastes(episodes)
 
     def no_tastes(self, episodes: int) -> Any:
@@ -90,9 +92,9 @@ class EmpiricalPricing(FisherPolicy):
         spending = self.spending(noise)
         guard = self.guard * (_GUARD + _LOYAL_GUARD / (1 + spending.elasticity))
         soft, tol = not s.rules.hard, _TOLERANCE * noise
-        settle_each(
-            spending, levels, self.anchor, left - 1, stock, self.y, self.box, soft, guard, tol
-        )
+        state = self.anchor, left - 1, stock, self.y
+        solve = partial(settle_each, spending, levels, *state, self.box, soft, guard, tol)
+        self.threads.run(solve, len(stock))
         self.anchor += _ANCHOR_RATE * (self.y - self.anchor)
         return closed(s, s.r * np.exp(self.y), observation)
 

@@ -17,6 +17,7 @@ from fisher_baselines.reserve import Reserve
 from fisher_gym.core.arrays import Floats, Ints
 from fisher_gym.core.limits import number
 from fisher_gym.core.problem import Info
+from fisher_gym.core.threads import RowThreads
 from fisher_gym.fisher.arrivals import Finite, Types
 from fisher_gym.fisher.setting import FisherSetting
 from fisher_gym.fisher.utility.base import log_values
@@ -55,6 +56,7 @@ class OptimalPricing(FisherPolicy):
         ]
         # The recursion guards every good that some type wants, so only the others count as cheap.
         self._reserve = Reserve(s, np.where(types.utilities.any(axis=0), np.inf, 0))
+        self._threads = RowThreads()
         value, _ = self._decide(np.append(s.c, 0.0)[None])
         self.expected_return = value.item()
 
@@ -64,8 +66,8 @@ class OptimalPricing(FisherPolicy):
                 f"optimal was solved for stocks up to the capacity {self.setting.c}, and this one "
                 "is larger. Make it for an env with the larger capacity."
             )
-        _, prices = self._decide(observation)
-        return self._reserve.applied(prices, observation)
+        parts = self._threads.run(lambda rows: self._decide(observation[rows]), len(observation))
+        return self._reserve.applied(np.concatenate([prices for _, prices in parts]), observation)
 
     def _decide(self, observation: Floats) -> tuple[Floats, Floats]:
         s = self.setting

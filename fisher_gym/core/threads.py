@@ -1,7 +1,7 @@
 """Shares the rows of a batch among threads, for kernels that are slow enough to gain from it.
 
-Only a kernel runs on those threads, and it treats each row by itself. So the results are the same
-for any number of them, and the code of a user's policy or market stays on the thread that called.
+Only our own solvers run on those threads, and they treat each row by itself. So results are the
+same for any number of them, and the code of a user's policy or market stays on the calling thread.
 """
 
 import functools
@@ -28,9 +28,11 @@ class RowThreads:
 
     def run(self, call: Callable[[slice], Any], rows: int) -> list[Any]:
         """Return `call(piece)` for each of some slices that together cover the rows."""
-        threads = min(int(self._seconds / _SECONDS_PER_THREAD), rows)
+        if rows == 1:
+            return [call(slice(0, 1))]
+        threads = int(self._seconds / _SECONDS_PER_THREAD)
         if threads > 1:
-            threads = 1 if _ONE_CORE.get() else min(threads, cores())
+            threads = 1 if _ONE_CORE.get() else min(threads, rows, cores())
         if threads <= 1:
             result, self._seconds = _timed(call, slice(0, rows))
             return [result]

@@ -12,6 +12,7 @@ import numpy as np
 
 from fisher_gym.core.arrays import Bools, Floats, Ints
 from fisher_gym.core.compiled import kernel, lean_kernel
+from fisher_gym.core.threads import RowThreads
 
 _TOLERANCE = 1e-9
 _TIE_BREAK = 1e-11  # distinct values keep degenerate programs from cycling
@@ -28,6 +29,7 @@ class Programs:
     def __init__(self, batch: int, m: int) -> None:
         self.prices = np.zeros((batch, m))
         self._basis = np.tile(-1 - np.arange(m), (batch, 1))  # slack i is −1−i: columns may grow
+        self._threads = RowThreads()
 
     def solve(
         self, v: Floats, a: Floats, b: Floats, size: int | None = None, where: Bools | None = None
@@ -39,7 +41,10 @@ class Programs:
         x = np.zeros((len(v), v.shape[1] if size is None else size))
         where = np.ones(len(v), np.bool_) if where is None else where
         v, a, b = (np.ascontiguousarray(array, float) for array in (v, a, b))
-        if not _solve_all(v, a, b, where, self._basis, x, self.prices):
+        arrays = v, a, b, where, self._basis, x, self.prices
+        if not all(
+            self._threads.run(lambda rows: _solve_all(*arrays, rows.start, rows.stop), len(v))
+        ):
             raise RuntimeError(
                 "The simplex method did not finish. Bring the units closer together."
             )
@@ -64,7 +69,15 @@ class _Work(NamedTuple):
 
 @kernel
 def _solve_all(
-    v: Floats, a: Floats, b: Floats, where: Bools, bases: Ints, x: Floats, prices: Floats
+    v: Floats,
+    a: Floats,
+    b: Floats,
+    where: Bools,
+    bases: Ints,
+    x: Floats,
+    prices: Floats,
+    start: int,
+    stop: int,
 ) -> bool:
     m, size = b.shape[1], x.shape[1]
     head, inverse, order = np.empty(m, np.int64), np.empty((m, m)), np.empty(size + m, np.int64)
@@ -72,7 +85,7 @@ def _solve_all(
     reduced, side, upper = np.empty(size + m), np.empty(size + m), np.empty(size + m)
     alpha, ratio = np.empty(size + m), np.empty(size + m)
     w = _Work(head, inverse, column, left, level, reduced, side, upper, alpha, ratio, order)
-    for p in range(len(v)):
+    for p in range(start, stop):
         if where[p]:
             _factor(a[p], size, bases[p], w)
             _make_dual_feasible(v[p], a[p], b[p], size, w)

@@ -42,12 +42,22 @@ def test_only_a_slow_kernel_is_shared(seconds, shared, monkeypatch):
     assert (ran_on is not threading.current_thread()) == shared
 
 
-@pytest.mark.parametrize("policy", ["adaptive", "resolve", "primal", "guarded"])
-def test_results_do_not_depend_on_the_cores(policy, started, monkeypatch):
-    shared = fisher_gym.compare([policy], n_buyers=10, episodes=37)
+@pytest.mark.parametrize(
+    ("policy", "keywords"),
+    [
+        *[
+            (name, {"n_buyers": 10})
+            for name in ("adaptive", "resolve", "primal", "guarded", "empirical")
+        ],
+        ("optimal", {"market": "two-goods", "n_buyers": 10}),
+        ("resolve", {"env": "OnlineLP-v0", "horizon": 10}),
+    ],
+)
+def test_results_do_not_depend_on_the_cores(policy, keywords, started, monkeypatch):
+    shared = fisher_gym.compare([policy], episodes=37, **keywords)
     pools = len(started)
     monkeypatch.setattr(threads, "cores", lambda: 1)
-    alone = fisher_gym.compare([policy], n_buyers=10, episodes=37)
+    alone = fisher_gym.compare([policy], episodes=37, **keywords)
     assert 0 < pools == len(started)
     pd.testing.assert_frame_equal(shared.episodes, alone.episodes, check_exact=True)
 

@@ -60,11 +60,12 @@ def settle_each(
     soft: bool,
     guard: Floats,
     tol: Floats,
+    rows: slice,
 ) -> None:
-    """Move each row of log prices `ys` to the solution for its own episode's estimate."""
+    """Move these rows of log prices `ys` to the solution, each for its own episode's estimate."""
     m, groups = spending.shares.shape[2], np.zeros(2, np.int64)
     kept = np.empty(spending.money.shape[1] + levels.odds.shape[1], np.int64)
-    for e in range(len(ys)):
+    for e in range(rows.start, rows.stop):
         groups[-1] = types = _above(spending.money[e], 0.0, kept)
         appeal, money = np.empty((m, types)), np.empty(types)
         for k in range(types):
