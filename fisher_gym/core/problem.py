@@ -76,12 +76,12 @@ class Problem(ABC):
     step_noun: ClassVar[str] = "step"
     default_policies: ClassVar[tuple[str, ...]]
     rank_by: ClassVar[str] = "regret"
-    reported: ClassVar[tuple[str, ...]] = ("return", "regret")
+    reported: tuple[str, ...] = ("return", "regret")
     told: ClassVar[Mapping[Knows, tuple[str, ...]]] = {}
     setting_class: ClassVar[type[Setting] | None] = None
     scaling_class: ClassVar[type[Scaling]]
     suite: ClassVar[Mapping[str, int]] = {}
-    glossary: ClassVar[str] = ""
+    glossary: str = ""
     paths_legend: ClassVar[str] = ""
     market_fields: ClassVar[tuple[str, ...]] = ()
 
@@ -118,6 +118,10 @@ class Problem(ABC):
         A score with a column per resource is reported as the norm of its mean over episodes, and
         a boolean one as a probability.
         """
+
+    def tallies(self, frame: Floats) -> Info:
+        """Return a step's amounts that `scores` needs summed, beside those in its `info`."""
+        return {}
 
     @abstractmethod
     def paths(self, observations: Floats, infos: Info) -> dict[str, Floats]:

@@ -129,12 +129,16 @@ def rollout(
     steps = play(problem, policy, episodes, trusted)
     simulator, seconds = next(steps)
     total = simulator.frame[:, summed].copy()
+    tallies = {} if reward_only else problem.tallies(simulator.frame)
     for _, more in steps:
         total += simulator.frame[:, summed]
         seconds += more
+        if tallies:
+            for name, amount in problem.tallies(simulator.frame).items():
+                tallies[name] += amount
     if reward_only:
         return Outcome({"reward": total}, simulator.observation, seconds)
-    totals = {"reward": total[:, REWARD], **simulator.problem.info(total)}
+    totals = {"reward": total[:, REWARD], **simulator.problem.info(total), **tallies}
     return Outcome(totals, simulator.observation, seconds)
 
 

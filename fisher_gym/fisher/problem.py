@@ -95,7 +95,7 @@ class FisherProblem(Problem):
         "universal",
     )
     rank_by = "shortfall"
-    reported = ("shortfall", "regret", "violation")
+    reported: tuple[str, ...] = ("shortfall", "regret", "violation")
     told: ClassVar = {
         "purchases": ("purchase", "prices"),
         "past buyers": ("purchase", "prices", "budget", "utilities"),
@@ -140,6 +140,9 @@ class FisherProblem(Problem):
         self.fields = info_fields(len(self.names), flag("reveal_buyer", reveal_buyer))
         self.revealed = info_fields(len(self.names), True)
         self._own_capacity = capacity is not None
+        if self.market.utility_function.keeps_money:
+            self.reported = (*self.reported, "revenue")
+            self.glossary += " Revenue is what buyers paid, for oversold units too."
 
         s = self.constants
         most_sold = self.n * self.arrivals.max_budget / s.low * (1 + 1e-6)  # with rounding
@@ -184,7 +187,14 @@ class FisherProblem(Problem):
         return hindsight_optimum(self.arrivals, keys, self.n, s.c, s.utility_function)
 
     def scores(self, totals: Info, observation: Floats, optimum: Floats) -> dict[str, Any]:
-        return fisher_scores(self.constants, totals, observation, optimum)
+        scores = fisher_scores(self.constants, totals, observation, optimum)
+        return scores | {"revenue": totals["revenue"]} if "revenue" in totals else scores
+
+    def tallies(self, frame: Floats) -> Info:
+        if not self.market.utility_function.keeps_money:
+            return {}
+        prices, purchase = frame[:, self.columns["prices"]], frame[:, self.columns["purchase"]]
+        return {"revenue": (prices * purchase).sum(axis=1)}
 
     def paths(self, observations: Floats, infos: Info) -> dict[str, Floats]:
         return {

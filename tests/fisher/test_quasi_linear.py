@@ -136,6 +136,28 @@ def test_the_hindsight_optimum_is_cvxpys(n):
     assert problem.optimum(keys) == pytest.approx([welfare], abs=1e-5)
 
 
+def test_revenue_is_what_buyers_paid():
+    keywords = {"market": advertisers(), "n_buyers": 15}
+    rising = [lambda observation: np.full(3, 2 + observation[-1] / 10)]
+    result = fisher_gym.compare(rising, episodes=3, split="train", **keywords)
+    env, paid = gym.make(ID, reveal_buyer=True, **keywords), 0
+    env.reset(seed=0, options={"episode": 2})
+    for t in range(15):
+        info = env.step(np.full(3, 2 + t / 10))[4]
+        paid += info["budget"] * (info["utilities"].max() >= 2 + t / 10)
+    assert result.episodes["revenue"][2] == pytest.approx(paid)
+    assert "revenue" in str(result)
+
+
+def test_a_family_may_mix_them_with_linear_buyers():
+    markets = [advertisers(), advertisers().replace(utility="linear")]
+    envs = gym.make_vec("FisherMarketFamily-v0", 16, family=markets, n_buyers=30)
+    envs.reset(seed=0)
+    infos = [envs.step(np.full((16, 3), 0.5, np.float32))[4] for _ in range(30)]
+    spent = np.array([(info["prices"] * info["purchase"]).sum(axis=1) for info in infos])
+    assert set((spent == 0).any(axis=0)) == {False, True}
+
+
 @pytest.mark.parametrize("scale", [1e-3, 1, 1e3])
 def test_overselling_does_not_pay(scale):
     market = advertisers(scale)
