@@ -187,12 +187,21 @@ def test_shaping_changes_no_ranking_and_removes_most_of_the_noise():
 
 
 def test_buyers_who_never_keep_money_score_as_linear_ones():
-    policies = ["static", "adaptive", "resolve", "primal", "pacing", "guarded", "universal"]
+    policies = ["static", "adaptive", "resolve", "primal", "pacing", "guarded"]
     ours, theirs = (
         fisher_gym.compare(policies, market=market, n_buyers=20, episodes=4).table["shortfall"]
         for market in (advertisers(1e9), advertisers(1e9).replace(utility="linear"))
     )
     np.testing.assert_allclose(ours.sort_index(), theirs.sort_index(), rtol=1e-5)
+
+
+@pytest.mark.parametrize("policy", ["guarded", "universal"])
+def test_a_cautious_policy_does_not_price_everyone_out(policy):
+    # Money that fails to come is no sign of large budgets here, and no reason to raise prices.
+    market = advertisers(supply=0.05)
+    result = fisher_gym.compare([policy, "pacing"], market=market, episodes=16, split="validation")
+    assert result.ranking[0] == policy
+    assert result.table["revenue"][policy] > 0.7 * 200 * result.problem.constants.spending
 
 
 def test_optimal_earns_what_it_expects_and_guarded_comes_close():

@@ -108,11 +108,12 @@ class Public(NamedTuple):
     """What the form is told of the market."""
 
     r: Floats  # each good's reference price
-    worth: Floats  # of a unit of each good at that price, in mean budgets
+    worth: Floats  # of a unit of each good at that price, over a buyer's mean spending
     n: float
     cap: float  # λ/r
     substitution: float  # 1 for linear buyers, 0 for Cobb–Douglas and −1 for Leontief
     hard: float
+    insures: float  # 1 if missing money may belong to large budgets that would oversell
 
 
 class Memory(NamedTuple):

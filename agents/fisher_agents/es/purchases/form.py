@@ -65,6 +65,7 @@ class PurchasesForm(CompiledForm):
             cap=float(s.cap[0] / s.r[0]),
             substitution=2 / (2 - s.rules.rho) - 1,
             hard=float(s.rules.hard),
+            insures=float(not (s.rules.hard or s.utility_function.keeps_money)),
         )
 
     def price(self, observation: Floats, info: Info) -> Floats:

@@ -100,10 +100,10 @@ def _tilt(gap: Gaps, local: Local, alike: Any, layer: LaneArray, w: Weights, b: 
 def _risk(seen: Signs, public: Public, rates: LaneArray, b: int) -> Any:
     """Return the penalty to expect on a unit from large budgets that are yet to be seen.
 
-    The mean budget is known, so they hold the money that has failed to come.
+    The mean budget is known, so they hold the money that has failed to come, unless buyers keep it.
     """
     sure = rate(rates, b, at.SHARPNESS) * (seen.evidence - rate(rates, b, at.THRESHOLD))
-    penalty = (1.0 - public.hard) * public.cap * max(seen.missing, 0.0)
+    penalty = public.insures * public.cap * max(seen.missing, 0.0)
     return penalty / (1.0 + math.exp(0.0 - sure))
 
 
