@@ -9,6 +9,7 @@ BENCHMARKS = (
     "rollouts",
     "solver",
     "comparison",
+    "real_table",
     "tables",
     "siblings",
     "algorithms",
