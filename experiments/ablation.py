@@ -12,12 +12,12 @@ TRANSFORMS = ("scale_action", "scale_observation", "shape_reward")
 
 
 def main(steps: int = 1_500_000, seeds: int = 2, quick: bool = False):
-    """Every row has PPO's default settings, and is scored on the same test buyers."""
+    """Every row has the plain network's settings, and is scored on the same test buyers."""
     steps, seeds, episodes = (20_000, 1, 100) if quick else (steps, seeds, 2000)
     print("| " + " | ".join([*TRANSFORMS, "shortfall", "range over seeds"]) + " |")
     print("|---" * 5 + "|")
     for switches in itertools.product((False, True), repeat=3):
-        keywords = dict(zip(TRANSFORMS, switches, strict=True))
+        keywords = dict(zip(TRANSFORMS, switches, strict=True), options={"network": "mlp"})
         agents = [
             train(steps=steps, seed=seed, baselines=[], validation_episodes=128, **keywords)
             for seed in range(seeds)

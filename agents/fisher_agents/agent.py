@@ -20,6 +20,7 @@ ARCHITECTURES = {
     "stock": "fisher_agents.es.stock:StockForm",
     "purchases": "fisher_agents.es.purchases.form:PurchasesForm",
     "endgame": "fisher_agents.shipped.endgame:EndgameAgent",
+    "residual": "fisher_agents.residual:ResidualAgent",
     "shared": "fisher_agents.shared_agent:SharedAgent",
 }
 TRANSFER = "To study transfer, pass fisher_agents.load(folder, env, transfer=True)."
@@ -39,6 +40,7 @@ class Agent(Policy):
     Attributes:
         architecture: The class's key in `ARCHITECTURES`.
         any_market: Whether the agent is meant for markets that it was not trained on.
+        needs_market: Whether it reads the buyers from its env, and so cannot act without them.
         record: How it was trained, if it came from `train` or `load`.
         transfer: Whether it may be scored on another market or supply than its own.
     """
@@ -46,6 +48,7 @@ class Agent(Policy):
     learned = True
     architecture: ClassVar[str]
     any_market: ClassVar[bool] = False
+    needs_market: ClassVar[bool] = False
     record: Record | None = None
     transfer: bool = False
     _away: str | None = None

@@ -12,8 +12,10 @@ import safetensors.numpy
 
 from fisher_agents import format1
 from fisher_agents.agent import Arrays
+from fisher_agents.files import packed, write_bytes
 from fisher_agents.record import FORMAT, Record
-from fisher_agents.storage import packed, write_bytes
+
+CHECKPOINT = "training/checkpoint.safetensors"
 
 
 class Effort(NamedTuple):

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from fisher_agents.checkpoint import Effort, Point
+from fisher_agents.files import write_bytes
 from fisher_agents.folder import LOG_SUFFIX
 from fisher_agents.record import Record
-from fisher_agents.storage import write_bytes
 from fisher_gym.core.files import staged
 
 

@@ -6,11 +6,12 @@ from pathlib import Path
 
 import safetensors
 
-from fisher_agents.checkpoint import Checkpoint
-from fisher_agents.storage import MANIFEST, named_weights, packed, read_weights
+from fisher_agents.checkpoint import CHECKPOINT, Checkpoint
+from fisher_agents.files import packed
+from fisher_agents.storage import MANIFEST, named_weights, read_weights
 
 TABLE, PICTURE = "curve.csv", "curve.png"
-CHECKPOINT, BOARD, LOCK = "training/checkpoint.safetensors", "training/tensorboard", "training/lock"
+BOARD, LOCK = "training/tensorboard", "training/lock"
 LOG_SUFFIX = ".fisher-gym"  # tells our TensorBoard logs from the user's
 
 

@@ -47,6 +47,8 @@ def options_in_effect(old: Record) -> dict[str, Any]:
     """Return the options as they acted on a run. Some that were misread are now refused."""
     options = {name: value for name, value in old.options.items() if name not in _UNUSED}
     options = {k: value for k, value in options.items() if not (k in _UNUSED_IF_ON and value)}
+    if old.algorithm == "ppo":
+        options["network"] = "mlp"
     for name in {"normalize_advantage", "use_rms_prop"} & set(options):
         options[name] = bool(options[name])
     if not options.get("use_rms_prop"):

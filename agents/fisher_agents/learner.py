@@ -1,8 +1,9 @@
 """What the training loop asks of an algorithm."""
 
+import math
 import pkgutil
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from fisher_gym.core.errors import unknown
 from fisher_gym.core.problem import Problem
 
 ALGORITHMS = {
-    "ppo": "fisher_agents.sb3_learner:PpoLearner",
+    "ppo": "fisher_agents.residual_learner:ppo_learner",
     "a2c": "fisher_agents.sb3_learner:A2cLearner",
     "sac": "fisher_agents.sb3_learner:SacLearner",
     "td3": "fisher_agents.sb3_learner:Td3Learner",
@@ -36,9 +37,13 @@ class Learner(ABC):
 
     Attributes:
         default_steps: The env steps of a default run, which takes about three minutes or less.
+        validations: How many times a run scores its agent.
+        validation_steps: The most env steps that one of those plays by default, if steps are slow.
     """
 
     default_steps: int
+    validations = 30
+    validation_steps = math.inf
 
     def __init__(
         self,
@@ -70,8 +75,8 @@ class Learner(ABC):
         return {}
 
 
-def learner_class(algo: str, known: Mapping[str, str] = ALGORITHMS) -> type[Learner]:
-    """Return the class of an algorithm, given its name."""
+def learner_class(algo: str, known: Mapping[str, str] = ALGORITHMS) -> Callable[..., Learner]:
+    """Return what makes an algorithm's learner, given its name."""
     if algo not in known:
         raise ValueError(unknown("algorithm", algo, known))
     return pkgutil.resolve_name(known[algo])

@@ -27,6 +27,8 @@ def resumed_task(
         "options": record.options,
         "validation_episodes": record.validation["episodes"],
     }
+    if "options" in given:  # those that are left out take the run's values
+        given = given | {"options": record.options | given["options"]}
     now = {"env": problem.env_id}
     if problem.env_id == record.env:
         made = json.loads(json.dumps(task.keywords_beside(record)))

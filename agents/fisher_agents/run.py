@@ -11,13 +11,12 @@ from rich.progress import Progress, TextColumn
 
 from fisher_agents import curve, storage
 from fisher_agents.agent import Agent, architecture_class
-from fisher_agents.checkpoint import Budget, Checkpoint, Effort, Point
-from fisher_agents.folder import BOARD, CHECKPOINT, PICTURE, TABLE
+from fisher_agents.checkpoint import CHECKPOINT, Budget, Checkpoint, Effort, Point
+from fisher_agents.folder import BOARD, PICTURE, TABLE
 from fisher_agents.learner import Learner
 from fisher_agents.record import Record
 from fisher_agents.validation import Levels, Validation
 
-_VALIDATIONS = 30  # spaced by progress, not by the clock, so that a seed fixes the saved agent
 _PATIENCE = 20  # the most seconds between checkpoints
 
 
@@ -100,7 +99,8 @@ class Run:
                 round(before.cpu_seconds + time.process_time() - cpu, 3),
             )
             end = self._budget.share(self._effort)
-            due = int(end * _VALIDATIONS) > int(start * _VALIDATIONS)
+            # Spaced by progress, not by the clock, so that a seed fixes the saved agent.
+            due = int(end * self._learner.validations) > int(start * self._learner.validations)
             if due:
                 self._validate(board)
             if due or self._effort.seconds > checkpointed.seconds + _PATIENCE:

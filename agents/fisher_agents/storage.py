@@ -5,11 +5,11 @@ agent to the next in a single step, and a changed byte is noticed. Neither file 
 market's table.
 """
 
+import contextlib
 import hashlib
 import json
 import os
 import re
-import shutil
 from pathlib import Path
 from typing import Any
 
@@ -19,9 +19,10 @@ from pydantic import Field, ValidationError
 
 from fisher_agents import format1
 from fisher_agents.agent import TRANSFER, Agent, Arrays, architecture_class
+from fisher_agents.checkpoint import CHECKPOINT, Checkpoint
+from fisher_agents.files import packed, write_bytes
 from fisher_agents.public_problem import PublicProblem
 from fisher_agents.record import FORMAT, Record
-from fisher_gym.core.files import staged
 from fisher_gym.core.problem import Problem
 from fisher_gym.core.registry import make_problem, problem_under
 
@@ -79,7 +80,7 @@ def load(folder: str | os.PathLike[str], env: Any = None, transfer: bool = False
     """Return a saved agent as a policy. Loading runs no code from the folder, and needs no torch.
 
     Args:
-        folder: What `train` or `save` wrote. Only `agent.json` and the weights are read.
+        folder: What `train` or `save` wrote. It needs only `agent.json` and the weights.
         env: The env to act in; by default, the one that it was trained on. Its market or its
             forecast must be the agent's. The horizon, penalty and other keywords may differ.
             An agent that was trained on a family takes any market, and `default` by default.
@@ -91,7 +92,7 @@ def load(folder: str | os.PathLike[str], env: Any = None, transfer: bool = False
     manifest = read_manifest(folder)
     cls = architecture_class(manifest.architecture)
     weights = read_weights(folder / manifest.weights)
-    problem = _training_problem(manifest) if env is None else problem_under(env)
+    problem = _training_problem(manifest, cls, folder) if env is None else problem_under(env)
     if problem.env_id != manifest.acts_in:
         raise ValueError(f"{folder} holds an agent for {manifest.acts_in}, not {problem.env_id}.")
     any_market = cls.any_market or manifest.across_markets
@@ -113,12 +114,25 @@ def load(folder: str | os.PathLike[str], env: Any = None, transfer: bool = False
     return agent
 
 
-def _training_problem(record: Record) -> Problem:
+def _training_problem(record: Record, cls: type[Agent], folder: Path) -> Problem:
     if record.across_markets:
         return make_problem(record.acts_in)
+    if cls.needs_market:
+        with contextlib.suppress(ValueError):  # the agent then asks for an env, if it must act
+            return recorded_problem(record.env, _whole_keywords(record, folder))
     if record.constants:
         return PublicProblem(record.env, record.constants)
     return recorded_problem(record.env, record.keywords)
+
+
+def _whole_keywords(record: Record, folder: Path) -> dict[str, Any]:
+    """Return the env's keywords with their tables, if the agent is still in its run's folder."""
+    if (folder / CHECKPOINT).is_file():
+        with contextlib.suppress(ValueError):  # a preset's name needs no checkpoint
+            past = Checkpoint.read(folder / CHECKPOINT)
+            if past.record.keywords == record.keywords:
+                return past.keywords
+    return record.keywords
 
 
 def recorded_problem(env_id: str, keywords: dict[str, Any]) -> Problem:
@@ -130,21 +144,6 @@ def recorded_problem(env_id: str, keywords: dict[str, Any]) -> Problem:
             f"The agent's env cannot be made again from its record. {error} "
             "If its market or family is code, such as a sampler, pass it again."
         ) from None
-
-
-def packed(arrays: Arrays) -> bytes:
-    """Return arrays as a safetensors file, which takes their memory to be in C order."""
-    return safetensors.numpy.save({k: np.asarray(v, order="C") for k, v in arrays.items()})
-
-
-def write_bytes(path: Path, data: bytes, like: Path | None = None) -> None:
-    """Replace a file in one step, once it is on the disk. A new one gets `like`'s permissions."""
-    with staged(path) as scratch, scratch.open("wb") as file:
-        if like is not None and like.exists():
-            shutil.copymode(like, scratch)
-        file.write(data)
-        file.flush()
-        os.fsync(file.fileno())
 
 
 def _file_name(data: bytes) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 
 from fisher_agents.learner import ALGORITHMS, FAMILY_ALGORITHMS, Learner, learner_class
 from fisher_agents.record import Record, fingerprint, without_tables
-from fisher_agents.validation import FamilyValidation, ProblemValidation, Validation
+from fisher_agents.validation import FamilyValidation, ProblemValidation, Validation, usual_episodes
 from fisher_gym.core.env import SWITCHES
 from fisher_gym.core.limits import count
 from fisher_gym.core.problem import Problem
@@ -51,6 +51,7 @@ class ProblemTask:
             problem = make_problem(problem.env_id, **keywords)
         drawn, cls = unseen(problem), learner_class(record.algorithm, ALGORITHMS)
         learner = cls(drawn, record.transforms, record.next_seeds(), record.options)
+        episodes = episodes or usual_episodes(drawn, learner.validation_steps)
         return learner, ProblemValidation(drawn, episodes)
 
 

@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from fisher_agents.agent import Agent
-from fisher_agents.checkpoint import Budget, Checkpoint
-from fisher_agents.folder import CHECKPOINT, check_agent_is_the_runs, check_free, clear_logs, locked
+from fisher_agents.checkpoint import CHECKPOINT, Budget, Checkpoint
+from fisher_agents.folder import check_agent_is_the_runs, check_free, clear_logs, locked
 from fisher_agents.resuming import resumed_task
 from fisher_agents.run import Run
 from fisher_agents.tasks import task_for

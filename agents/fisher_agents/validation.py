@@ -50,10 +50,7 @@ class Validation(ABC):
 class ProblemValidation(Validation):
     """The score that ranks the problem's policies, on fixed episodes."""
 
-    def __init__(self, problem: Problem, episodes: int | None, seed: int = SEED) -> None:
-        if episodes is None:
-            affordable = _NUMBERS // (problem.n * problem.frame_width)
-            episodes = 1 if problem.deterministic else min(max(affordable, 16), 1000)
+    def __init__(self, problem: Problem, episodes: int, seed: int = SEED) -> None:
         self.problem, self.score, self.episodes = problem, problem.rank_by, episodes
         self._scorer = Scorer(problem, Episodes(seed, "validation", 0, episodes))
 
@@ -69,6 +66,12 @@ class ProblemValidation(Validation):
             for label, policy in found.items()
             if policy.floats_per_decision <= most
         }
+
+
+def usual_episodes(problem: Problem, most_steps: float) -> int:
+    """Return how many episodes validate on a problem by default."""
+    steps = min(_NUMBERS / problem.frame_width, most_steps)
+    return 1 if problem.deterministic else min(max(int(steps / problem.n), 16), 1000)
 
 
 class FamilyValidation(Validation):

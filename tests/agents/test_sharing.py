@@ -25,7 +25,7 @@ PANTRY = {  # the market of the stored agents
     "utilities": [[2.125, 1], [1, 3.375], [1, 1]],
 }
 OWN = {"market": PANTRY, "n_buyers": 10}
-TINY = {"n_envs": 8, "n_steps": 8, "batch_size": 32, "net_arch": [2]}
+TINY = {"n_envs": 8, "n_steps": 8, "batch_size": 32, "net_arch": [2], "network": "mlp"}
 
 
 @pytest.fixture(autouse=True)
@@ -85,6 +85,7 @@ def test_a_version_1_run_resumes_as_its_misread_options_made_it(tmp_path):
     folder = Path(shutil.copytree(STORED / "version-1-run", tmp_path / "run"))
     agent = train(out=folder, resume=True, steps=128, baselines=[], **OWN)
     assert pd.read_csv(folder / "curve.csv")["steps"].tolist() == [0, 64, 128]
+    assert agent.architecture == "mlp"
     assert agent.record.options["normalize_advantage"] is True
     assert set(agent.weights) == {"0.weight", "0.bias"}
     assert holding(folder, b"Berg") == []

@@ -20,7 +20,7 @@ from fisher_agents.folder import BOARD, CHECKPOINT
 from fisher_agents.sb3_learner import PpoLearner
 from fisher_gym.cli.main import app
 
-TINY = {"n_envs": 8, "n_steps": 8, "batch_size": 32, "net_arch": [8]}
+TINY = {"n_envs": 8, "n_steps": 8, "batch_size": 32, "net_arch": [8], "network": "mlp"}
 
 
 @pytest.fixture
@@ -38,7 +38,7 @@ def files(folder):
 
 
 def test_ppo_beats_pacing_and_the_folder_tells_the_story(tmp_path):
-    keywords = {"n_buyers": 50, "validation_episodes": 200}
+    keywords = {"n_buyers": 50, "validation_episodes": 200, "options": {"network": "mlp"}}
     agent = fisher_agents.train(steps=400_000, out=tmp_path, baselines=["pacing"], **keywords)
     scores = fisher_gym.compare(
         {"ppo": tmp_path, "pacing": "pacing"}, n_buyers=50, episodes=200, split="validation"
@@ -111,6 +111,7 @@ class TestRuns:
 
         command = ["train", "--out", str(tmp_path), "--market", "two-goods", "--buyers", "5"]
         command += ["--steps", "256", "--seed", "7", "--option", "n_envs=8", "--option"]
+        command += ["network=mlp", "--option"]
         command += ["n_steps=8", "--option", "batch_size=32", "--set", "shape_reward=false"]
         with monkeypatch.context() as patch:
             patch.setattr(PpoLearner, "advance", interrupted)
@@ -256,6 +257,7 @@ def test_bad_arguments_leave_nothing_behind(tmp_path, changes, message):
 
 def test_without_the_extra_the_error_says_how_to_install_it(tmp_path, monkeypatch):
     monkeypatch.delitem(sys.modules, "fisher_agents.sb3_learner")
+    monkeypatch.delitem(sys.modules, "fisher_agents.residual_learner", raising=False)
     monkeypatch.setitem(sys.modules, "torch", None)
     with pytest.raises(ModuleNotFoundError, match=r'pip install "fisher-gym\[train\]"'):
         train(tmp_path / "out")

@@ -15,9 +15,10 @@ def learner(algo, env="FisherMarket-v0", scaled=True, seed=0):
     problem = make_problem(env, **{problem_class(env).horizon_keyword: 20})
     transforms = dict.fromkeys(("scale_action", "scale_observation", "shape_reward"), scaled)
     options = {"n_envs": 4, "net_arch": [8, 8], "learning_rate": 0.01}
-    options |= {"ppo": {"n_steps": 8, "batch_size": 16}, "a2c": {"activation": "tanh"}}.get(
-        algo, {"buffer_size": 100, "batch_size": 16}
-    )
+    options |= {
+        "ppo": {"n_steps": 8, "batch_size": 16, "network": "mlp"},
+        "a2c": {"activation": "tanh"},
+    }.get(algo, {"buffer_size": 100, "batch_size": 16})
     return learner_class(algo)(problem, transforms, np.random.SeedSequence(seed), options)
 
 
