@@ -105,7 +105,7 @@ class Checkpoint:
         if fields["format"] == 1:
             fields["keywords"] = format1.env_keywords(record)
             record = format1.upgraded(record)
-            record.options = format1.options_in_effect(record)
+            record.options = format1.options_in_effect(record, under("arrays/", tensors))
         score = record.validation["score"]
         return cls(
             record=record,

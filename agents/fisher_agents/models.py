@@ -28,14 +28,15 @@ _SHARED = {"gamma": 1.0, "activation": "relu", "std": 0.16, "learning_rate": 2e-
 # Shaped rewards credit an action at once, so a short GAE trace loses little and sheds noise.
 _ON_POLICY = _SHARED | {"gae_lambda": 0.4, "max_grad_norm": 5.0, "ent_coef": 0.002}
 # An undiscounted Q function is too slow to learn by one-step backups.
-_OFF_POLICY = _SHARED | {"gamma": 0.98, "learning_rate": 1e-3, "std": 0.2, "tau": 0.2}
-_OFF_POLICY |= {"n_envs": 128, "batch_size": 512, "learning_starts": 0}
+_OFF_POLICY = _SHARED | {"gamma": 0.99, "n_steps": 2, "learning_rate": 4e-3, "tau": 0.1}
+_OFF_POLICY |= {"n_envs": 1024, "batch_size": 1024, "learning_starts": 0, "actor_share": 0.04}
 SETTINGS: dict[str, dict[str, Any]] = {
     "ppo": _ON_POLICY | {"n_envs": 1024, "n_steps": 16, "batch_size": 4096, "n_epochs": 1},
     "a2c": _ON_POLICY
     | {"n_envs": 512, "n_steps": 8, "use_rms_prop": False, "normalize_advantage": True},
-    "sac": _OFF_POLICY | {"ent_coef": 0.005},
-    "td3": _OFF_POLICY | {"policy_delay": 4, "target_policy_noise": 0.03, "target_noise_clip": 0.1},
+    "sac": _OFF_POLICY | {"std": 0.12, "ent_coef": 0.002},
+    "td3": _OFF_POLICY
+    | {"std": 0.16, "policy_delay": 1, "target_policy_noise": 0.03, "target_noise_clip": 0.1},
 }
 # With many goods the critic is slow to learn, and its errors mislead a short trace.
 _NARROW = 10
@@ -46,7 +47,7 @@ _BY_GOOD = {"n_envs": 256, "n_steps": 32, "batch_size": 2048, "gae_lambda": 0.8}
 _BY_GOOD |= {"net_arch": None, "std": 0.05, "ent_coef": 0.0}
 _OURS = ("n_envs", "net_arch", "activation", "std")
 _ADAM_EPS = 1e-5  # SB3's own for PPO and A2C, which it drops when given other optimizer_kwargs
-_REPLAY_NUMBERS = 1 << 22  # a replay buffer goes into every checkpoint
+_REPLAY_NUMBERS = 1 << 21  # a replay buffer goes into every checkpoint
 
 
 def settings(algo: str, outputs: int, by_good: bool = False, /, **changes: Any) -> dict[str, Any]:
@@ -56,8 +57,8 @@ def settings(algo: str, outputs: int, by_good: bool = False, /, **changes: Any) 
     """
     if algo not in CLASSES:
         raise ValueError(unknown("algorithm", algo, CLASSES))
-    known = [*inspect.signature(CLASSES[algo]).parameters, *_OURS]
-    usable = [name for name in known if name in sb3_options.CHECKS or name in _OURS]
+    known = [*inspect.signature(CLASSES[algo]).parameters, *_OURS, *SETTINGS[algo]]
+    usable = [name for name in dict.fromkeys(known) if name in sb3_options.CHECKS or name in _OURS]
     for name, value in changes.items():
         if name in known and name in sb3_options.REFUSED:
             raise ValueError(f"{name} cannot be an option of {algo}: {sb3_options.REFUSED[name]}.")
@@ -74,6 +75,8 @@ def settings(algo: str, outputs: int, by_good: bool = False, /, **changes: Any) 
         usual |= _BY_GOOD
     elif wide and algo == "ppo":
         usual |= _WIDE_PPO
+    if changes.get("replay_buffer_class") or changes.get("optimize_memory_usage"):
+        usual["n_steps"] = 1  # SB3 sums several steps only in a buffer of its own
     chosen = usual | changes
     sb3_options.check_together(algo, changes, chosen)
     return chosen
@@ -89,8 +92,8 @@ def make_model(algo: str, env: VecEnv, seed: int | None = None, **changes: Any) 
         algo: `"ppo"`, `"a2c"`, `"sac"` or `"td3"`.
         env: A scaled vector env, or one of the family env.
         seed: SB3's seed.
-        **changes: SB3's keywords, and `net_arch`, `activation` or `std`. One that cannot be
-            honoured is a `ValueError`.
+        **changes: SB3's keywords, and `net_arch`, `activation`, `std` or `actor_share`. One
+            that cannot be honoured is a `ValueError`.
     """
     inputs, outputs = map(gym.spaces.flatdim, (env.observation_space, env.action_space))
     discrete = isinstance(env.action_space, gym.spaces.Discrete)
@@ -102,6 +105,7 @@ def make_model(algo: str, env: VecEnv, seed: int | None = None, **changes: Any) 
     by_good = len(env.observation_space.shape or ()) == 2 and not off_policy
     chosen = settings(algo, outputs, by_good, **changes)
     _, layers, activation, std = (chosen.pop(name) for name in _OURS)
+    actor_share = chosen.pop("actor_share", None)
     network = {
         "net_arch": layers,
         "activation_fn": ACTIVATIONS[activation],
@@ -112,7 +116,9 @@ def make_model(algo: str, env: VecEnv, seed: int | None = None, **changes: Any) 
     elif discrete:
         raise ValueError(f"{algo} needs continuous actions. For these, use ppo or a2c.")
     else:
-        chosen.setdefault("buffer_size", _REPLAY_NUMBERS // (2 * inputs + outputs))
+        chosen.setdefault(
+            "buffer_size", max(_REPLAY_NUMBERS // (2 * inputs + outputs), 8 * env.num_envs)
+        )
         chosen["train_freq"] = sb3_options.train_freq(chosen.get("train_freq", 1))
         # SB3 writes into this dict, which is the caller's.
         chosen["replay_buffer_kwargs"] = copy.copy(chosen.get("replay_buffer_kwargs"))
@@ -125,6 +131,7 @@ def make_model(algo: str, env: VecEnv, seed: int | None = None, **changes: Any) 
         raise ValueError(f"{algo} refuses the options {changes}: {error}") from error
     if off_policy:
         _start_at_zero(model, std)
+        _slow_the_actor(model, actor_share)
     return model
 
 
@@ -139,6 +146,17 @@ def _start_at_zero(model: Any, std: float) -> None:
             spread.bias.fill_(math.log(std))
         else:
             model.actor_target.load_state_dict(model.actor.state_dict())
+
+
+def _slow_the_actor(model: Any, share: float) -> None:
+    """Keep the actor's rate a share of the critic's. As fast, it follows the critic's errors."""
+
+    def slow(optimizer: Any, *_: Any) -> None:
+        for group, critics in zip(optimizer.param_groups, critic.param_groups, strict=True):
+            group["lr"] = share * critics["lr"]
+
+    critic = model.critic.optimizer
+    model.actor.optimizer.register_step_pre_hook(slow)
 
 
 class _BatchNoise(VectorizedActionNoise):

@@ -162,10 +162,10 @@ class A2cLearner(Sb3Learner):
 class SacLearner(Sb3Learner):
     """Soft actor-critic."""
 
-    algo, pace = "sac", 2_500_000
+    algo, pace = "sac", 8_000_000
 
 
 class Td3Learner(Sb3Learner):
     """Twin delayed deep deterministic policy gradient."""
 
-    algo, pace = "td3", 4_000_000
+    algo, pace = "td3", 8_000_000

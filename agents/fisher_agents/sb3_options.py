@@ -71,7 +71,7 @@ CHECKS: dict[str, Callable[[str, Any], Any]] = {
     **dict.fromkeys(("learning_starts", "verbose"), partial(_whole, least=0)),
     **dict.fromkeys(("gamma", "gae_lambda", "tau"), _share),
     **dict.fromkeys(("vf_coef", "target_policy_noise", "target_noise_clip"), _amount),
-    **dict.fromkeys(("std", "max_grad_norm", "rms_prop_eps"), _positive),
+    **dict.fromkeys(("std", "actor_share", "max_grad_norm", "rms_prop_eps"), _positive),
     **dict.fromkeys(("learning_rate", "clip_range"), _schedule),
     **dict.fromkeys(("normalize_advantage", "use_rms_prop", "optimize_memory_usage"), flag),
     **dict.fromkeys(("rollout_buffer_class", "replay_buffer_class"), _buffer_class),

@@ -24,7 +24,7 @@ CHANGES = {
     "ent_coef": 0.5, "vf_coef": 0.0, "max_grad_norm": 1e-4, "target_kl": 1e-12,
     "use_rms_prop": True, "rms_prop_eps": 0.1, "buffer_size": 4, "learning_starts": 8, "tau": 0.9,
     "train_freq": [2, "step"], "gradient_steps": -1, "target_update_interval": 2,
-    "target_entropy": 50.0, "policy_delay": 1, "target_policy_noise": 0.5,
+    "target_entropy": 50.0, "policy_delay": 3, "target_policy_noise": 0.5,
     "target_noise_clip": 1e-3,
 }  # fmt: skip
 NEEDS = {
@@ -54,7 +54,7 @@ def keywords(algo):
 
 def test_every_keyword_of_sb3_is_checked_or_refused_and_tested_here():
     every = set().union(*map(keywords, CLASSES))
-    assert every == (set(CHECKS) - {"n_envs", "std"}) | set(REFUSED)
+    assert every == (set(CHECKS) - {"n_envs", "std", "actor_share"}) | set(REFUSED)
     assert every == set(CHANGES) | OBJECTS | set(NOT_IN_TRAIN) | set(REFUSED)
 
 
@@ -89,6 +89,7 @@ def test_text_is_never_taken_for_a_value(algo):
         ("ppo", {"net_arch": {"actor": [8]}}, "keys pi and vf"),
         ("sac", {"net_arch": {"pi": [8], "vf": [8]}}, "keys pi and qf"),
         ("ppo", {"net_arch": [8, 0]}, "layer's size"),
+        ("ppo", {"actor_share": 0.5}, "Unknown option"),
         ("ppo", {"gamma": 1.5}, "from 0 to 1"),
         ("ppo", {"ent_coef": "auto"}, "Only sac"),
         ("ppo", {"seed": 1}, "argument of its own"),
@@ -105,6 +106,15 @@ def test_text_is_never_taken_for_a_value(algo):
 def test_train_refuses_what_it_would_not_honour(algo, options, message):
     with pytest.raises(ValueError, match=message):
         learner(algo, **options)
+
+
+@pytest.mark.parametrize("algo", ["sac", "td3"])
+def test_the_actor_steps_at_its_share_of_the_rate(algo):
+    """Adam's first step moves a weight by the learning rate."""
+    options = {"learning_rate": 0.01, "actor_share": 0.25, "batch_size": 8, "n_steps": 1}
+    trained = model(algo, **options).learn(2)
+    assert trained._n_updates == 1
+    assert actor_layers(trained)[-1].bias.abs().max().item() == pytest.approx(0.0025, rel=1e-2)
 
 
 def test_the_target_moves_once_in_each_interval(monkeypatch):
