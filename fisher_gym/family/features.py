@@ -13,7 +13,7 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
-from fisher_gym.core.arrays import Floats, Ints
+from fisher_gym.core.arrays import Bools, Floats, Ints
 from fisher_gym.core.compiled import lean_kernel, uint
 from fisher_gym.core.simd import WIDTH, LaneArray, get, lane_array, lane_sum, lanes, put
 from fisher_gym.family import history as past
@@ -54,11 +54,14 @@ class Observer:
         constants: Packed public constants, for all the rows or for each.
         batch: The number of rows.
         goods: The number of goods to pad to.
+
+    Attributes:
+        keeps_money: For each row, whether its buyers may keep money. The caller sets it.
     """
 
     def __init__(self, constants: Floats, batch: int, goods: int) -> None:
         blocks = math.ceil(goods / WIDTH)
-        self._constants = constants
+        self._constants, self.keeps_money = constants, np.zeros(batch, bool)
         self._history = (
             lane_array(batch, blocks, len(past.OF_GOODS)),
             np.zeros((batch, len(past.OF_MARKET))),
@@ -69,7 +72,7 @@ class Observer:
     def update(self, rows: Ints, state: Floats, prices: Floats, purchase: Floats) -> None:
         """Take in the last sale of these rows, or start afresh where no buyer has been served."""
         arrays = *self._history, *self._scratch, self.features
-        _update(self._constants, rows, state, prices, purchase, *arrays)
+        _update(self._constants, self.keeps_money, rows, state, prices, purchase, *arrays)
 
 
 class _Now(NamedTuple):
@@ -92,6 +95,7 @@ class _Now(NamedTuple):
 @lean_kernel
 def _update(
     constants: Floats,
+    keeps_money: Bools,
     rows: Ints,
     state: Floats,
     prices: Floats,
@@ -116,7 +120,7 @@ def _update(
         else:
             past.remember(goods[row], market, step, m, t)
             market[past.LARGEST_SALE] = max(market[past.LARGEST_SALE], largest)
-        now = _now(own, goods[row], market, step, t)
+        now = _now(own, keeps_money[row], goods[row], market, step, t)
         _of_goods(now, goods[row], step, interim, columns)
         shared = _of_market(now, own, market)
         for j in range(uint(m)):
@@ -148,7 +152,9 @@ def _read_step(
 
 
 @lean_kernel
-def _now(own: Floats, goods: LaneArray, market: Floats, step: LaneArray, t: float) -> _Now:
+def _now(
+    own: Floats, keeps_money: bool, goods: LaneArray, market: Floats, step: LaneArray, t: float
+) -> _Now:
     m, total = int(own[at.NUMBERS, at.M]), market[past.TOTAL]
     sale = past.typical_sale(market)
     largest = max(market[past.LARGEST_SALE], 2.5 / math.sqrt(t + 1))
@@ -161,6 +167,8 @@ def _now(own: Floats, goods: LaneArray, market: Floats, step: LaneArray, t: floa
     scatter = max(market[past.BUDGET_SQUARES] - total * total / max(t, 1.0), 0.0)
     missing, evidence = (t - total) / (t + 1), (t - total) / math.sqrt(scatter + 0.5)
     left, ceiling = max(own[at.NUMBERS, at.N] - t, 1.0), own[at.CEILING, 0]
+    if keeps_money:  # then money fails to come because prices are high
+        missing = evidence = 0.0
     belief = min(max(0.5 * (evidence - 1.5), 0.0), 1.0)
     risk = (1 - own[at.NUMBERS, at.HARD]) * ceiling * missing * belief
     weight = past.weight(market, m, t)

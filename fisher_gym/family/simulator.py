@@ -34,8 +34,10 @@ class FamilySimulator(FisherSimulator):
 
     def _start(self, rows: Ints) -> None:
         self.numbers[rows] = self.keys[rows] % np.uint64(PROBLEMS_PER_SPLIT)
-        planned = self._planner(self.split, self.numbers[rows])
-        self.plans.assign([(rows[places], plan) for places, plan in planned])
+        planned = [(rows[own], plan) for own, plan in self._planner(self.split, self.numbers[rows])]
+        self.plans.assign(planned)
+        for own, plan in planned:
+            self._observer.keeps_money[own] = plan.setting.utility_function.keeps_money
         super()._start(rows)
         self._observe(rows, self.frame)
 

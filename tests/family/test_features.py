@@ -41,6 +41,8 @@ def documented(s, stock, prices, purchases):
     uneven = m * ((spent - total / m) ** 2).sum() / (sale * (m - 0.9) * (total + 0.01))
     scatter = sales.sum(axis=1).var() * t if t else 0
     missing, evidence = (t - total) / (t + 1), (t - total) / np.sqrt(scatter + 0.5)
+    if s.utility == "quasi-linear":
+        missing = evidence = 0
     money, need = left + sale / 2, usual * z / (usual @ z)
     doubt, slack = sale * weight(t, sales), sale / 2 / money
     excess = np.log((share / share.sum() + doubt) / (need + doubt))
@@ -113,6 +115,7 @@ def history(market, seed=0, noise=0.2, **keywords):
         (3, {"budgets": [1, 1, 1, 300], "probabilities": [0.33, 0.33, 0.33, 0.01]}, {"penalty": 5}),
         (16, {}, {"stock": "hard"}),
         (17, {"utility": "ces", "rho": 0.5}, {}),
+        (4, {"utility": "quasi-linear"}, {}),
         (40, {"budgets": [1, 2, 3, 4]}, {}),
     ],
 )
@@ -144,3 +147,13 @@ def test_the_suggested_action_beats_pacing_where_goods_differ():
     result = fisher_gym.compare({"it": suggested, "pacing": "pacing"}, market=market, episodes=8)
     shortfall = result.episodes.groupby("policy")["shortfall"].mean()
     assert shortfall["it"] < shortfall["pacing"] / 2
+
+
+def test_money_that_buyers_keep_is_not_missing():
+    market = {"utilities": np.eye(2), "supply": 0.05, "utility": "quasi-linear"}
+    envs = gym.make_vec("FisherMarketFamily-v0", 1, family=[market], n_buyers=10)
+    envs.reset(seed=0)
+    for _ in range(8):
+        seen, *_, info = envs.step(np.ones((1, 2)))
+        assert not info["purchase"].any()
+        assert not seen[..., FEATURES.index("missing")].any()
