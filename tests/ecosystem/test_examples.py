@@ -81,3 +81,13 @@ def test_an_installed_packages_policy_is_found_by_name(tmp_path):
     ).table.shortfall.item()
     assert shortfall["markup:slope=0"] == pytest.approx(constant)
     assert shortfall["markup:tuned"] < 0.8 * constant
+
+
+def test_the_family_learner_beats_the_rule_that_it_starts_from():
+    example = runpy.run_path(str(EXAMPLES / "family_search.py"))
+    rule = functools.partial(example["act"], gains=example["train"]("five-v1", 12, seed=0))
+    policies = {"learned": fisher_gym.FamilyPolicy(rule), "pacing": "pacing"}
+    standings = fisher_gym.suite(
+        policies, family="five-v1", n_markets=6, episodes=4, split="validation"
+    )
+    assert standings.ratio("learned", "pacing").value < 0.9
