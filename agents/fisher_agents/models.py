@@ -10,6 +10,7 @@ import numpy as np
 
 from fisher_agents.train_extra import train_extra
 from fisher_gym.core.errors import unknown
+from fisher_gym.family.features import spaces
 
 with train_extra():
     import torch
@@ -18,6 +19,7 @@ with train_extra():
     from stable_baselines3.common.vec_env import VecEnv
 
     from fisher_agents import sb3_options
+    from fisher_agents.relative import RelativeBuffer
     from fisher_agents.shared_policy import SharedPolicy
 
 CLASSES: dict[str, Any] = {"ppo": PPO, "a2c": A2C, "sac": SAC, "td3": TD3}
@@ -43,8 +45,9 @@ _NARROW = 10
 _WIDE_PPO = {"learning_rate": 1e-3, "std": 0.05, "gae_lambda": 0.8}
 _WIDE_PPO |= {"n_envs": 256, "n_steps": 32, "batch_size": 2048}
 # For `SharedPolicy`, whose steps cost more.
-_BY_GOOD = {"n_envs": 256, "n_steps": 32, "batch_size": 2048, "gae_lambda": 0.8}
-_BY_GOOD |= {"net_arch": None, "std": 0.05, "ent_coef": 0.0}
+_BY_GOOD = {"n_envs": 512, "n_steps": 16, "batch_size": 2048, "gae_lambda": 0.6}
+_BY_GOOD |= {"net_arch": None, "std": 0.025, "ent_coef": 0.0}
+_FAMILY = {"ent_coef": 0.001, "max_grad_norm": 1.0, "rollout_buffer_class": RelativeBuffer}
 _OURS = ("n_envs", "net_arch", "activation", "std")
 _ADAM_EPS = 1e-5  # SB3's own for PPO and A2C, which it drops when given other optimizer_kwargs
 _REPLAY_NUMBERS = 1 << 21  # a replay buffer goes into every checkpoint
@@ -86,7 +89,7 @@ def make_model(algo: str, env: VecEnv, seed: int | None = None, **changes: Any) 
     """Return the untrained SB3 model that `train` uses, for a loop of your own.
 
     Its first policy is action 0, explored with standard deviation `std`. On the family env, PPO
-    and A2C get a `SharedPolicy`.
+    and A2C get a `SharedPolicy`, which starts at the suggested action.
 
     Args:
         algo: `"ppo"`, `"a2c"`, `"sac"` or `"td3"`.
@@ -104,6 +107,8 @@ def make_model(algo: str, env: VecEnv, seed: int | None = None, **changes: Any) 
     off_policy = algo in sb3_options.OFF_POLICY
     by_good = len(env.observation_space.shape or ()) == 2 and not off_policy
     chosen = settings(algo, outputs, by_good, **changes)
+    if by_good and env.observation_space == spaces(outputs)[0]:
+        chosen |= {name: value for name, value in _FAMILY.items() if name not in changes}
     _, layers, activation, std = (chosen.pop(name) for name in _OURS)
     actor_share = chosen.pop("actor_share", None)
     network = {

@@ -14,6 +14,7 @@ from fisher_agents.agent import Agent, Arrays
 from fisher_agents.learner import Learner
 from fisher_agents.mlp import MlpAgent
 from fisher_agents.models import actor_layers, make_model, settings
+from fisher_agents.relative import RelativeRewards
 from fisher_agents.sb3_options import check_for_train
 from fisher_agents.vec_env import NativeVecEnv
 from fisher_gym.core.arrays import Ints
@@ -141,6 +142,9 @@ class FamilyPpoLearner(Sb3Learner):
 
     algo, pace, by_good = "ppo", 4_000_000, True
     problem: FamilyProblem
+
+    def _make_env(self, n_envs: int) -> Any:
+        return RelativeRewards(super()._make_env(n_envs))
 
     def _affordable_steps(self) -> float:
         return self.pace * min(1, 32 / self.problem.family.most_goods)

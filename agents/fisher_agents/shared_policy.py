@@ -6,6 +6,9 @@ With `x` a good's features, and means taken over the goods that are present,
 
 So the network sets a gain on each feature, and the gain on column 0 is a free term. The last layer
 also sets each good's exploration noise, which can then fall where a slip is costly.
+
+On the family env's own features, the gain on `suggested` stays 1. The network sets small gains on
+the features that fade as buyers are seen and stock is ample, so that its errors fade with them.
 """
 
 import math
@@ -18,7 +21,7 @@ import numpy as np
 from fisher_agents.agent import Arrays
 from fisher_agents.shared_agent import SharedAgent
 from fisher_agents.train_extra import train_extra
-from fisher_gym.family.features import PRESENT
+from fisher_gym.family.features import FEATURES, PRESENT, spaces
 
 with train_extra():
     import torch
@@ -27,15 +30,18 @@ with train_extra():
     from torch import Tensor, nn
 
 _ACTIVATIONS = {nn.ReLU: "relu", nn.Tanh: "tanh"}
-_LAYERS = {"pi": [32, 32], "vf": [32, 32, 64]}
-_LOG_STD = math.log(0.05)
+_LAYERS = {"pi": [32, 32], "vf": [32, 64]}
+_LOG_STD = math.log(0.025)
+_CORRECTIONS = ("guard", "usual", "captive", "excess", "scarcity", "thin", "unsold")
+_CORRECTION_SCALE = 0.15  # so that the actor moves more slowly than the critic, at one rate
 
 
 class SharedPolicy(ActorCriticPolicy):
     """One network for all goods, as in `PPO(SharedPolicy, envs)` on `FisherMarketFamily-v0`.
 
     It acts on any number of goods. Padding changes no action, probability, entropy or value, and
-    is dropped before the first layer. The untrained policy is close to action 0.
+    is dropped before the first layer. Untrained, it posts the env's `suggested` action, or action 0
+    if the features are not that env's.
 
     Args:
         observation_space: A row of features for each good. Column 0 is 1, or 0 for padding.
@@ -45,6 +51,7 @@ class SharedPolicy(ActorCriticPolicy):
             last layer works on the mean over goods, unless it is the only one.
         activation_fn: `torch.nn.ReLU` or `torch.nn.Tanh`.
         log_std_init: The log of the first exploration noise.
+        from_suggested: If false, it starts at action 0, and learns a gain on every feature.
         **keywords: The rest of `ActorCriticPolicy`'s, such as `optimizer_kwargs`.
     """
 
@@ -58,6 +65,7 @@ class SharedPolicy(ActorCriticPolicy):
         net_arch: Any = None,
         activation_fn: type[nn.Module] = nn.ReLU,
         log_std_init: float = _LOG_STD,
+        from_suggested: bool = True,
         **keywords: Any,
     ) -> None:
         shape = observation_space.shape or ()
@@ -75,6 +83,7 @@ class SharedPolicy(ActorCriticPolicy):
         layers = _LAYERS | layers if isinstance(layers, dict) else dict.fromkeys(_LAYERS, layers)
         if not all(layers.values()):
             raise ValueError(f"net_arch needs a layer or more under pi and vf, not {net_arch}.")
+        self.from_suggested = from_suggested and observation_space == spaces(shape[0])[0]
         keywords |= {"activation_fn": activation_fn, "log_std_init": log_std_init}
         super().__init__(observation_space, action_space, lr_schedule, layers, **keywords)
         if type(self.features_extractor).__name__ != "FlattenExtractor":
@@ -83,10 +92,14 @@ class SharedPolicy(ActorCriticPolicy):
     def _build(self, lr_schedule: Any) -> None:
         layers: Any = self.net_arch
         inputs = (self.observation_space.shape or ())[-1]
-        self.actor = _Actor([inputs, *layers["pi"]], self.activation_fn(), self.log_std_init)
+        actor = _Corrector if self.from_suggested else _Actor
+        self.actor = actor([inputs, *layers["pi"]], self.activation_fn(), self.log_std_init)
         self.critic = _Critic([inputs, *layers["vf"]], self.activation_fn)
         keywords: Any = {"lr": lr_schedule(1), **self.optimizer_kwargs}
         self.optimizer = self.optimizer_class(self.parameters(), **keywords)
+
+    def _get_constructor_parameters(self) -> dict[str, Any]:
+        return super()._get_constructor_parameters() | {"from_suggested": self.from_suggested}
 
     def forward(self, obs: Tensor, deterministic: bool = False) -> tuple[Tensor, Tensor, Tensor]:
         """Return actions, values and the actions' log probabilities."""
@@ -133,9 +146,7 @@ class SharedPolicy(ActorCriticPolicy):
     def actor_in_numpy(self) -> tuple[Arrays, dict[str, Any]]:
         """Return a copy of the actor's weights, and the config of a `SharedActor`."""
         weights = {
-            name: parameter.detach().cpu().numpy().copy()
-            for name, parameter in self.actor.named_parameters()
-            if not name.startswith("log_std")
+            name: x.detach().cpu().numpy().copy() for name, x in self.actor.weights().items()
         }
         return weights, {"activation": _ACTIVATIONS[self.activation_fn]}
 
@@ -202,11 +213,14 @@ class _Spread(torch.autograd.Function):
 
 
 class _Actor(nn.Module):
-    def __init__(self, widths: list[int], activation: nn.Module, log_std: float) -> None:
+    def __init__(
+        self, widths: list[int], activation: nn.Module, log_std: float, gains: int | None = None
+    ) -> None:
         super().__init__()
         self.own: Any = nn.ModuleList(nn.Linear(*pair) for pair in pairwise(widths))
         self.pooled = nn.ModuleList(nn.Linear(*pair, bias=False) for pair in pairwise(widths[1:]))
-        self.gains, self.log_std = nn.Linear(widths[-1], widths[0]), nn.Linear(widths[-1], 1)
+        self.gains = nn.Linear(widths[-1], gains or widths[0])
+        self.log_std = nn.Linear(widths[-1], 1)
         self.activation = activation
         for parameter in (*self.gains.parameters(), self.log_std.weight):
             nn.init.zeros_(parameter)
@@ -214,10 +228,47 @@ class _Actor(nn.Module):
 
     def forward(self, goods: _Goods) -> tuple[Tensor, Tensor]:
         """Return the mean and the log standard deviation of each good's action."""
+        h = self._hidden(goods)
+        return (self.gains(h) * goods.features).sum(1), self.log_std(h).flatten()
+
+    def weights(self) -> dict[str, Tensor]:
+        """Return the weights of a `SharedActor`."""
+        return {name: x for name, x in self.named_parameters() if not name.startswith("log_std")}
+
+    def _hidden(self, goods: _Goods) -> Tensor:
         h = self.activation(self.own[0](goods.features))
         for own, pooled in zip(self.own[1:], self.pooled, strict=True):
             h = self.activation(own(h).add_(_Spread.apply(pooled(goods.mean(h)), goods)))
-        return (self.gains(h) * goods.features).sum(1), self.log_std(h).flatten()
+        return h
+
+
+class _Corrector(_Actor):
+    """An actor that adds small corrections to the suggested action."""
+
+    def __init__(self, widths: list[int], activation: nn.Module, log_std: float) -> None:
+        super().__init__(widths, activation, log_std, gains=len(_CORRECTIONS))
+        self._first_log_std, self._suggested = log_std, FEATURES.index("suggested")
+        self._columns = [FEATURES.index(name) for name in _CORRECTIONS]
+
+    def forward(self, goods: _Goods) -> tuple[Tensor, Tensor]:
+        h, x = self._hidden(goods), goods.features
+        correction = _CORRECTION_SCALE * (self.gains(h) * x[:, self._columns]).sum(1)
+        log_std = self.log_std(h).flatten()
+        if correction.requires_grad:
+            # A mean's gradient has noise in proportion to 1/σ, so the quietest goods would drown
+            # out the rest. This weights each by its σ, and leaves the action as it is.
+            weight = (log_std.detach() - self._first_log_std).exp()
+            correction.register_hook(lambda gradient: gradient * weight)
+        return x[:, self._suggested] + correction, log_std
+
+    def weights(self) -> dict[str, Tensor]:
+        weights = super().weights()
+        for name in ("gains.weight", "gains.bias"):
+            own = weights[name].detach()
+            weights[name] = own.new_zeros(len(FEATURES), *own.shape[1:])
+            weights[name][self._columns] = _CORRECTION_SCALE * own
+        weights["gains.bias"][self._suggested] = 1
+        return weights
 
 
 class _Critic(nn.Module):

@@ -6,11 +6,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import norm
 from stable_baselines3 import PPO
+from stable_baselines3.common.buffers import RolloutBuffer
 from stable_baselines3.common.vec_env import VecNormalize
 
 import fisher_agents
 from fisher_agents import NativeVecEnv, SharedPolicy
 from fisher_agents.record import Record
+from fisher_agents.relative import RelativeBuffer, RelativeRewards
 from fisher_gym import compare
 from fisher_gym.family.features import FEATURES
 
@@ -67,7 +69,7 @@ def test_probabilities_and_entropy_are_those_of_the_actions_drawn():
 
 
 def test_gradients_through_the_pooling_match_finite_differences():
-    policy = shaken(activation_fn=torch.nn.Tanh)
+    policy = shaken(activation_fn=torch.nn.Tanh, from_suggested=False)
     seen = torch.tensor(observations([[1, 1, 1, 0, 0, 0], [1] * 6]))
 
     def output():
@@ -86,10 +88,11 @@ def test_gradients_through_the_pooling_match_finite_differences():
             assert slope.item() == pytest.approx(parameter.grad.norm().item(), rel=0.01)
 
 
+@pytest.mark.parametrize("from_suggested", [True, False])
 @pytest.mark.parametrize("layers", [[8], [16, 8, 4]])
 @pytest.mark.parametrize("activation", [torch.nn.ReLU, torch.nn.Tanh])
-def test_the_agent_acts_as_the_policy_whatever_its_batch(layers, activation):
-    policy = shaken(net_arch=layers, activation_fn=activation)
+def test_the_agent_acts_as_the_policy_whatever_its_batch(layers, activation, from_suggested):
+    policy = shaken(net_arch=layers, activation_fn=activation, from_suggested=from_suggested)
     agent = policy.agent(gym.make("FisherMarket-v0"))
     seen = observations(np.arange(50) < np.arange(1, 41)[:, None])
     actions = agent.act(seen)
@@ -127,3 +130,49 @@ def test_it_refuses_what_it_cannot_honour():
     weights = agent.weights | {"pooled.0.weight": np.zeros((3, 3))}
     with pytest.raises(ValueError, match=r"pooled\.0\.weight has shape"):
         type(agent)(gym.make("FisherMarket-v0"), weights, agent.config)
+
+
+def test_untrained_it_posts_the_suggested_action_or_0():
+    envs = NativeVecEnv(FAMILY, 2, family="five-v1")
+    envs.reset()
+    seen = envs.step(np.zeros((2, 5)))[0]
+    for from_suggested, expected in ((True, seen[..., FEATURES.index("suggested")]), (False, 0)):
+        model = PPO(SharedPolicy, envs, policy_kwargs={"from_suggested": from_suggested})
+        np.testing.assert_array_equal(model.predict(seen, deterministic=True)[0], expected)
+
+
+def test_each_episodes_rewards_are_divided_by_its_own_problems_size():
+    rich = {"utilities": np.eye(2), "budgets": [1, 9]}  # E[w²]/E[w]² is 41/25
+    family = [(rich, {"n_buyers": 2}), ({"utilities": np.eye(8)}, {"n_buyers": 3})]
+    sizes = {2: 5 * 0.25**0.8 * 0.01**0.3 * 41 / 25, 8: 5 * 0.015**0.3}
+    plain, relative = NativeVecEnv(FAMILY, 6, family=family), NativeVecEnv(FAMILY, 6, family=family)
+    relative = RelativeRewards(relative)
+    for envs in (plain, relative):
+        envs.seed(0)
+        seen = envs.reset()
+    for _ in range(8):
+        size = [sizes[goods] for goods in seen[..., 0].sum(axis=1)]
+        seen, rewards, *_ = plain.step(np.zeros((6, 8)))
+        np.testing.assert_allclose(relative.step(np.zeros((6, 8)))[1], rewards / size, rtol=1e-5)
+
+
+def test_the_buffer_keeps_each_step_whole_and_evens_out_the_envs():
+    def filled(cls, gae_lambda):
+        buffer = cls(5, POLICY.observation_space, POLICY.action_space, "cpu", gae_lambda, 1, 3)
+        for t in range(5):
+            name = 10.0 * t + np.arange(3)
+            seen = np.broadcast_to(name[:, None, None], (3, 6, len(FEATURES)))
+            rewards = np.sin(name) * [1, 10, 100]
+            buffer.add(seen, seen[..., 0], rewards, np.zeros(3), torch.ones(3), torch.tensor(name))
+        buffer.compute_returns_and_advantage(torch.ones(3), np.zeros(3))
+        batch = next(buffer.get())
+        assert (batch.observations[:, 0, 0] == batch.old_log_prob).all()
+        assert (batch.actions[:, 0] == batch.old_log_prob).all()
+        order = batch.old_log_prob.argsort()
+        return batch.advantages[order].view(5, 3), batch.returns[order]
+
+    advantages, returns = filled(RelativeBuffer, 0.5)
+    torch.testing.assert_close(returns, filled(RolloutBuffer, 0.9)[1])
+    plain = filled(RolloutBuffer, 0.5)[0]
+    size = plain.square().mean(0).sqrt()
+    torch.testing.assert_close(advantages, plain / (size + 0.3 * size.median()))

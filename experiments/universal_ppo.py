@@ -1,0 +1,46 @@
+"""Rebuilds `universal-ppo`: Stable-Baselines3's PPO on `mixed-v1`'s training problems."""
+
+from pathlib import Path
+
+import typer
+
+import fisher_gym
+from fisher_agents import save, train
+from fisher_agents.shipped import FOLDER
+from fisher_gym.family.features import FEATURES
+
+
+def suggested(features):
+    return features[:, FEATURES.index("suggested")]
+
+
+def main(
+    out: Path = Path("runs/universal-ppo"),
+    steps: int = 8_000_000,
+    seeds: int = 3,
+    ship: bool = False,
+    quick: bool = False,
+):
+    """Runs already in OUT/SEED are resumed. With --ship, the best replaces the package's agent."""
+    if ship and quick:
+        raise typer.BadParameter("A quick run is too short to ship.")
+    out, steps, problems = (out / "quick", 50_000, 4) if quick else (out, steps, 200)
+    how = {"family": "mixed-v1", "algo": "ppo", "steps": steps, "baselines": []}
+    agents = {
+        f"seed {seed}": train(seed=seed, out=out / str(seed), resume=True, **how)
+        for seed in range(seeds)
+    }
+    policies = agents | {"untrained": fisher_gym.FamilyPolicy(suggested), "universal": "universal"}
+    standings = fisher_gym.suite(
+        policies, family="mixed-v1", n_markets=problems, split="validation"
+    )
+    print(standings)
+    for label, agent in agents.items():
+        print(f"{label}: {standings.ratio(label, 'untrained')} of untrained; {agent.record.effort}")
+    if ship:
+        best = min(agents, key=lambda label: standings.score(label).value)
+        save(agents[best], FOLDER / "universal-ppo", overwrite=True)
+
+
+if __name__ == "__main__":
+    typer.run(main)
