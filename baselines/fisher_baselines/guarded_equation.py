@@ -11,7 +11,7 @@ from fisher_gym.core.compiled import callee_options, kernel, lean_kernel
 
 UNDERFLOW = -300.0  # a log weight whose square is still a normal float
 _STEPS, _BISECTIONS, _TINY = 40, 12, 1e-200
-_BLOCK = 512  # types that are read twice in a row, the second time from cache
+_BLOCK = 1024  # types that are read twice in a row, the second time from cache
 
 
 class Demand(NamedTuple):
@@ -19,6 +19,7 @@ class Demand(NamedTuple):
 
     Attributes:
         appeal: A row per good, then one for money if buyers keep it, and a column per type.
+            Further columns are padding.
         beta: The sensitivity of spending to prices.
         anchor: The log prices at which `appeal` was taken.
         money: What each type is expected to bring per buyer.
@@ -72,9 +73,9 @@ def _spending(
 ) -> None:
     """Sum money times share by good and budget, and money times squared share by good.
 
-    `pull` and `inverse` are scratch, with an entry per row and per column of `demand.appeal`.
+    `pull` and `inverse` are scratch, with an entry per row of `demand.appeal` and per type.
     """
-    appeal, groups, (m, types) = demand.appeal, demand.groups, demand.appeal.shape
+    appeal, groups, m, types = demand.appeal, demand.groups, len(pull), len(inverse)
     strongest = -math.inf
     for j in range(m):
         pull[j] = demand.beta * (demand.anchor[j] - y[j]) if j < len(y) else 0.0
@@ -156,7 +157,7 @@ def settle(
     across it, so that a step costs only types times goods.
     """
     m, w, beta = stock.shape[1], demand.budgets, max(demand.beta, 0.0)
-    options, types = demand.appeal.shape
+    options, types = len(demand.appeal), len(demand.money)
     levels, squares = np.empty((options, len(w))), np.empty(options)
     pull, inverse = np.empty(options), np.empty(types)
     worth, own, gap, floor = np.empty(m), np.empty(m), np.empty(m), np.empty(m)
