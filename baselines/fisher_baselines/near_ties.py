@@ -51,4 +51,5 @@ def _cells(good: Ints, money: Floats, size: int) -> tuple[Ints, Ints]:
     cells = np.union1d(starts, np.flatnonzero(np.diff(piece)) + 1)
     lasts = np.append(cells[1:], len(money)) - 1
     centres = np.add.reduceat(middle * shares, cells) / np.add.reduceat(shares, cells)
-    return cells, np.searchsorted(middle + shares / 2, centres).clip(cells, lasts)
+    # The margin keeps rounding from moving a centre that falls exactly between two types.
+    return cells, np.searchsorted(middle + shares / 2, centres - 1e-9).clip(cells, lasts)

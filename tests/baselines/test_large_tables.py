@@ -84,6 +84,22 @@ def test_re_solving_follows_the_whole_tables_prices(size, kind, utility):
     assert tracker.floats_per_episode < 2 * base.MOST_FOLLOWED
 
 
+@pytest.mark.parametrize("kind", ["sorted", "periodic", "long-tailed", "tied"])
+def test_re_solving_depends_on_neither_order_nor_repeats(kind):
+    size, rng = 20_001, np.random.default_rng(1)
+    u, w = (rng.integers(1, 9, (size, M)), np.ones(size)) if kind == "tied" else rows(kind, size)
+    counts = rng.integers(5, 7, size)
+    repeated = rng.permutation(np.repeat(np.arange(size), counts))
+    counted, listed = (
+        prices(ResolvePricing(make_problem(market=market)))
+        for market in (
+            Market(utilities=u, budgets=w, counts=counts),
+            Market(utilities=u[repeated], budgets=w[repeated]),
+        )
+    )
+    assert listed == pytest.approx(counted, rel=1e-6)
+
+
 def test_a_long_episode_follows_every_type():
     market = Market(utilities=rows("sorted", 30_000)[0])
     assert (
