@@ -43,8 +43,10 @@ def sampled_budgets(law: Arrivals) -> tuple[Floats, Floats]:
     return w, w
 
 
-def summary(logits: Floats, money: Floats, groups: Ints) -> tuple[Floats, Floats, Ints]:
-    """Return about `MOST_TYPES` types that spend on each good what all of these do.
+def summary(
+    logits: Floats, money: Floats, groups: Ints, size: int = MOST_TYPES
+) -> tuple[Floats, Floats, Ints]:
+    """Return about `size` types that spend on each good what all of these do.
 
     Types are put in strata by their level of budget, the good that they are most unusual in
     buying, and whether they want any other. Every stratum, however small, keeps all of its money.
@@ -54,6 +56,7 @@ def summary(logits: Floats, money: Floats, groups: Ints) -> tuple[Floats, Floats
         logits: Log spending shares, up to a shift, with a row per good and a column per type.
         money: What each type is expected to bring per buyer.
         groups: Where each run of types with one level of budget starts, and where the last ends.
+        size: About how many types to keep.
 
     Returns:
         The same three, of the types that are kept.
@@ -63,7 +66,7 @@ def summary(logits: Floats, money: Floats, groups: Ints) -> tuple[Floats, Floats
     rough = money.astype(np.float32).astype(float)
     spending = _spending(logits, money)
     stratum, order = _strata(logits, spending, level)
-    cells, middles = _cells(stratum[order], rough[order])
+    cells, middles = _cells(stratum[order], rough[order], size)
     kept, kept_money = order[middles], np.add.reduceat(money[order], cells)
     kept_logits = logits.take(kept, axis=1)
     for _ in range(20):  # proportional fitting, since an error in spending grows with the horizon
@@ -91,12 +94,12 @@ def _strata(logits: Floats, spending: Floats, level: Ints) -> tuple[Ints, Ints]:
     return stratum, np.lexsort((distance, second, stratum))
 
 
-def _cells(stratum: Ints, money: Floats) -> tuple[Ints, Ints]:
+def _cells(stratum: Ints, money: Floats, size: int) -> tuple[Ints, Ints]:
     """Cut sorted strata at even steps of money, and return each cell's first and middle type."""
     _, starts, stratum = np.unique(stratum, return_index=True, return_inverse=True)
     totals = np.add.reduceat(money, starts)
     # By the square root, so that small strata get more than their share.
-    pieces = np.ceil(MOST_TYPES * np.sqrt(totals) / np.sqrt(totals).sum())
+    pieces = np.ceil(size * np.sqrt(totals) / np.sqrt(totals).sum())
     extent = money / totals[stratum] * pieces[stratum]
     position = np.cumsum(extent) - extent / 2
     _, cuts = np.unique(position.astype(np.int64), return_index=True)

@@ -15,6 +15,7 @@ class Finite(Arrivals, ReadOnly):
     def __init__(self, table: Floats, mixes: Floats, order: int = IID) -> None:
         self.table, self.m, self._draws = table, table.shape[1] - 1, Draws(mixes, order)
         mixes, stages = mixes / mixes.sum(axis=1, keepdims=True), len(mixes) - 1
+        self.mixes = mixes
         self.q = np.trapezoid(mixes, axis=0) / stages if stages else mixes[0]
         self.mean_budget = float(self.q @ table[:, BUDGET])
         self.max_budget = float(table[self.q > 0, BUDGET].max())
