@@ -45,8 +45,8 @@ def by_seed(result, label):
 
 
 def untrained(market):
-    """Return the policy that the evolution strategy starts from."""
-    still = {"sigma": 1e-6, "learning_rate": 1e-6}
+    """Return the policy that the stock form's search starts from."""
+    still = {"form": "stock", "sigma": 1e-6, "learning_rate": 1e-6}
     return train(market, "es", steps=1, options=still, validation_episodes=16, baselines=[])
 
 

@@ -60,7 +60,8 @@ def main(
         steps, agents = 800_000 if quick else STEPS[name], []
         for seed in range(seeds):
             folder = out / "es" / name / str(seed)
-            agents.append(train(name, "es", steps, seed, folder, resume=True, baselines=[]))
+            how = {"resume": True, "baselines": [], "options": {"form": "stock"}}
+            agents.append(train(name, "es", steps, seed, folder, **how))
             if name == "default":
                 agents[-1] = with_endgame(agents[-1], out / "endgame" / name / str(seed), quick)
         episodes = 100 if quick else 4000

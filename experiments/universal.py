@@ -1,31 +1,59 @@
-"""Rebuilds `universal`, on random markets alone. `learned_vs_analytic.py` scores it."""
+"""Rebuilds `universal` or `lookahead` on `mixed-v1` with several training seeds."""
 
+import os
 from pathlib import Path
+from typing import Annotated
 
 import typer
 
 from fisher_agents import save, train
 from fisher_agents.shipped import FOLDER
 
+RELEASED = Path(__file__).parent / "universal-start"  # the first release's agent
+FIRST_STEPS = 400_000_000
+STEPS = {"universal": 150_000_000, "lookahead": 100_000_000}
+
+
+def evolve(folder, seed, steps, options, quick):
+    """Train on `mixed-v1`, going on from the run in `folder` if there is one."""
+    size = {"steps": 2_000_000, "validation_episodes": 128} if quick else {"steps": steps}
+    how = {"family": "mixed-v1", "algo": "es", "options": options, "baselines": []}
+    return train(seed=seed, out=folder, resume=True, **size, **how)
+
+
+def options_of(agent, out, quick):
+    """Return the options of each seed's run, after any first stage that the seeds share.
+
+    Damping loud problems makes that stage quick, but leaves it careless of rare large budgets.
+    """
+    if agent == "lookahead":
+        return {"form": "lookahead"}
+    first = out / "universal-first"
+    evolve(first, 0, FIRST_STEPS, {"start": os.path.relpath(RELEASED), "loudest": 4}, quick)
+    return {"start": os.path.relpath(first), "sigma": 1.0, "learning_rate": 0.5}
+
 
 def main(
-    out: Path = Path("runs/universal"),
-    steps: int = 250_000_000,
-    seeds: int = 1,
+    agent: Annotated[str, typer.Option(help="universal or lookahead")] = "universal",
+    out: Path = Path("runs"),
+    steps: int | None = None,
+    seeds: int = 3,
     ship: bool = False,
     quick: bool = False,
 ):
-    """Runs already in OUT/SEED are resumed. With --ship, the best replaces the package's agent."""
+    """Runs in OUT/AGENT/SEED are resumed. With --ship, seed 0 replaces the package's agent."""
+    if agent not in STEPS:
+        raise typer.BadParameter(f"The agent is one of {', '.join(STEPS)}.")
     if ship and quick:
         raise typer.BadParameter("A quick run is too short to ship.")
-    out, steps, episodes = (out / "quick", 2_000_000, 256) if quick else (out, steps, 3072)
-    how = {"family": "mixed-v1", "algo": "es", "steps": steps, "validation_episodes": episodes}
-    agents = [train(seed=seed, out=out / str(seed), resume=True, **how) for seed in range(seeds)]
-    scores = [agent.record.validation["value"] for agent in agents]
-    for seed, agent in enumerate(agents):
-        print(f"seed {seed}: {scores[seed]:.2f} on validation markets; {agent.record.effort}")
+    out = out / "quick" if quick else out
+    steps, options = steps or STEPS[agent], options_of(agent, out, quick)
+    agents = [evolve(out / agent / str(seed), seed, steps, options, quick) for seed in range(seeds)]
+    for seed, trained in enumerate(agents):
+        score = trained.record.validation["value"]
+        print(f"seed {seed}: {score:.2f} on validation problems; {trained.record.effort}")
     if ship:
-        save(agents[scores.index(min(scores))], FOLDER / "universal", overwrite=True)
+        save(agents[0], FOLDER / agent, overwrite=True)
 
 
 if __name__ == "__main__":

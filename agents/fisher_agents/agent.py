@@ -19,6 +19,7 @@ ARCHITECTURES = {
     "mlp": "fisher_agents.mlp:MlpAgent",
     "stock": "fisher_agents.es.stock:StockForm",
     "purchases": "fisher_agents.es.purchases.form:PurchasesForm",
+    "lookahead": "fisher_agents.es.lookahead.form:LookaheadForm",
     "endgame": "fisher_agents.shipped.endgame:EndgameAgent",
     "residual": "fisher_agents.residual:ResidualAgent",
     "shared": "fisher_agents.shared_agent:SharedAgent",

@@ -21,7 +21,7 @@ ALGORITHMS = {
 }
 FAMILY_ALGORITHMS = {
     "ppo": "fisher_agents.sb3_learner:FamilyPpoLearner",
-    "es": "fisher_agents.es.universal:FamilyLearner",
+    "es": "fisher_agents.es.family_learner:FamilyLearner",
 }
 
 

@@ -6,17 +6,21 @@ from scipy import stats
 
 import fisher_agents
 from fisher_agents import curve
+from fisher_agents.es.family_learner import FamilyLearner
 from fisher_agents.es.form import Prior
-from fisher_agents.es.markets import random_problem
+from fisher_agents.es.learner import EsLearner
+from fisher_agents.es.lookahead.form import LookaheadForm
 from fisher_agents.es.population import population_returns
 from fisher_agents.es.purchases.form import PurchasesForm
 from fisher_agents.es.search import Search
 from fisher_agents.es.small import SmallForm
 from fisher_agents.es.stock import StockForm
 from fisher_agents.mlp import MlpAgent
+from fisher_agents.shipped import FOLDER
 from fisher_gym import Market, compare
 from fisher_gym.core.registry import FISHER, PROBLEMS, make_problem
 from fisher_gym.evaluation.rollout import Episodes, rollout
+from fisher_gym.family.problem import FamilyProblem
 
 SMALL = {"activation": "tanh", "scale_action": True, "scale_observation": True}
 SIBLINGS = [env for env in PROBLEMS if env != FISHER]
@@ -52,7 +56,7 @@ def check_population(problem, cls, config, alone, rtol):
 
 
 @pytest.mark.parametrize("market", ["default", "uniform", SAMPLED], ids=str)
-@pytest.mark.parametrize("cls", [StockForm, PurchasesForm])
+@pytest.mark.parametrize("cls", [StockForm, PurchasesForm, LookaheadForm])
 def test_each_member_earns_exactly_what_it_would_alone(cls, market):
     check_population(make_problem(market=market, n_buyers=25), cls, {}, cls, rtol=0)
 
@@ -105,7 +109,10 @@ def test_a_restored_search_goes_on_as_the_original_does():
 
 
 def test_es_improves_on_its_start_resumes_and_beats_pacing(tmp_path):
-    first = train(n_buyers=30, steps=400_000, out=tmp_path, validation_episodes=500)
+    options = {"form": "stock"}
+    first = train(
+        n_buyers=30, steps=400_000, out=tmp_path, validation_episodes=500, options=options
+    )
     agent = fisher_agents.train(out=tmp_path, resume=True, steps=8_000_000, baselines=[])
     assert agent.record.validation["value"] < first.record.validation["value"] - 0.3
     scores = compare({"es": tmp_path, "pacing": "pacing"}, n_buyers=30, episodes=300).table
@@ -114,9 +121,8 @@ def test_es_improves_on_its_start_resumes_and_beats_pacing(tmp_path):
 
 def test_a_seed_fixes_the_agent_and_leaves_the_global_generator_alone():
     def weights(seed):
-        return train(n_buyers=10, steps=200_000, options={"episodes": 64}, seed=seed).weights[
-            "units"
-        ]
+        options = {"episodes": 64, "form": "stock"}
+        return train(n_buyers=10, steps=200_000, options=options, seed=seed).weights["units"]
 
     before = np.random.get_state()[1].copy()  # noqa: NPY002
     np.testing.assert_array_equal(weights(1), weights(1))
@@ -139,6 +145,7 @@ def test_es_trains_a_perceptron_on_other_problems(env, tmp_path):
         {"market": {"utilities": [[1, 0, 2], [2, 0, 1]], "utility": "leontief"}, "n_buyers": 9},
         {"market": Market.from_distributions(utilities=[stats.expon()] * 2), "n_buyers": 9},
         {"stock": "hard", "whole_units": True, "n_buyers": 9},
+        {"market": {"utilities": [[1, 2]], "utility": "quasi-linear"}, "n_buyers": 9},
         {"scale_action": False, "n_buyers": 9},
     ],
 )
@@ -150,7 +157,13 @@ def test_es_runs_on_odd_markets(keywords):
 
 @pytest.mark.parametrize(
     ("options", "message"),
-    [({"population": 20}, "multiple of 16"), ({"sigma": 0}, "sigma"), ({"popsize": 32}, "popsize")],
+    [
+        ({"population": 20}, "multiple of 16"),
+        ({"sigma": 0}, "sigma"),
+        ({"popsize": 32}, "popsize"),
+        ({"form": "purchases"}, "form for this problem"),
+        ({"start": str(FOLDER / "universal")}, "start must be an agent of the form 'lookahead'"),
+    ],
 )
 def test_bad_options_are_named(options, message):
     with pytest.raises(ValueError, match=message):
@@ -163,11 +176,39 @@ def test_weights_of_another_size_never_reach_a_kernel():
         StockForm(make_problem(market="two-goods"), {k: p.start for k, p in priors.items()}, {})
 
 
-def test_random_markets_cover_what_the_docs_promise():
-    rng = np.random.default_rng(0)
-    problems = [random_problem(rng) for _ in range(150)]
-    goods, buyers = [len(p.names) for p in problems], [p.n for p in problems]
-    assert 2 == min(goods) < 40 < max(goods) <= 50
-    assert 20 <= min(buyers) < 2000 < max(buyers) <= 3000
-    assert len({p.market.utility for p in problems}) == 4
-    assert max(p.arrivals.max_budget / p.arrivals.mean_budget for p in problems) > 50
+def test_a_run_of_the_first_release_resumes_in_the_stock_form():
+    def learner(**options):
+        return EsLearner(make_problem(n_buyers=9), {}, np.random.SeedSequence(0), options)
+
+    old, resumed = learner(form="stock", episodes=2), learner(episodes=2)
+    old.advance(0.0)
+    resumed.restore(old.state()[0], {})
+    assert type(resumed.agent()) is StockForm
+    np.testing.assert_equal(resumed.agent().weights, old.agent().weights)
+
+
+def test_an_agent_of_a_table_holds_none_of_it_and_asks_for_its_env(tmp_path):
+    market = {"utilities": [[1, 2.125], [3.375, 1]], "budgets": [1, 2]}
+    agent = train(market=market, n_buyers=9, steps=1, options={"episodes": 1}, out=tmp_path)
+    assert {array.shape for array in agent.weights.values()} <= {
+        array.shape for array in fisher_agents.LookaheadAgent(make_problem()).weights.values()
+    }
+    fisher_agents.save(agent, shared := tmp_path / "shared")
+    with pytest.raises(ValueError, match=r"as in load\(folder, env\)"):
+        fisher_agents.load(shared).predict([9, 9, 0])
+    problem = make_problem(market=market, n_buyers=9)
+    for loaded in (fisher_agents.load(tmp_path), fisher_agents.load(shared, problem)):
+        np.testing.assert_array_equal(loaded.predict([9, 9, 0])[0], agent.predict([9, 9, 0])[0])
+
+
+@pytest.mark.parametrize("form", ["purchases", "lookahead"])
+def test_a_family_trains_only_the_regimes_that_it_has(form):
+    family = [({"utilities": np.eye(2) + 1}, {"n_buyers": 5, "stock": "hard"})]
+    options = {"form": form, "population": 16, "episodes": 1}
+    learner = FamilyLearner(FamilyProblem(family), {}, np.random.SeedSequence(0), options)
+    before = learner.agent().weights
+    learner.advance(0.0)
+    agent = learner.agent()
+    np.testing.assert_equal(agent.weights_for("linear"), before)
+    np.testing.assert_equal(agent.weights_for("bundles"), before)
+    assert not np.array_equal(agent.weights_for("hard")["heads"], before["heads"])

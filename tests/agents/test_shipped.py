@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
@@ -7,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fisher_agents import PretrainedAgent, UniversalAgent
+from fisher_agents import LookaheadAgent, PretrainedAgent, UniversalAgent, load
 from fisher_agents.es.stock import StockForm
 from fisher_agents.shipped import FOLDER
 from fisher_agents.shipped.values import fit_endgame
@@ -59,14 +60,16 @@ def test_the_weights_are_small_and_act_without_the_training_packages():
     assert sum(path.stat().st_size for path in FOLDER.glob("*/*")) < 2_000_000
     code = (
         "import sys, fisher_gym\n"
-        "fisher_gym.compare(['pretrained', 'universal'], episodes=2)\n"
+        "from fisher_agents import LookaheadAgent\n"
+        "fisher_gym.compare(['pretrained', 'universal', LookaheadAgent], episodes=2)\n"
         "sys.exit(bool({'torch', 'cma', 'stable_baselines3'} & set(sys.modules)))"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
 @pytest.mark.parametrize(
-    ("cls", "market"), [(UniversalAgent, SKEWED), (PretrainedAgent, "uniform")]
+    ("cls", "market"),
+    [(UniversalAgent, SKEWED), (PretrainedAgent, "uniform"), (LookaheadAgent, "default")],
 )
 def test_predict_in_a_plain_loop_earns_what_compare_reports(cls, market):
     env = gym.make("FisherMarket-v0", market=market, n_buyers=40, split="test")
@@ -137,14 +140,28 @@ def test_universal_is_blind_to_units_and_to_the_order_of_goods():
     stock=st.sampled_from(["soft", "hard"]),
     penalty=st.sampled_from([0, 2, 1e9]),
     seed=st.integers(0, 99),
+    cls=st.sampled_from([UniversalAgent, LookaheadAgent]),
 )
-def test_universal_prices_any_market(m, n, utility, stock, penalty, seed):
+def test_the_agents_for_any_market_price_any_market(cls, m, n, utility, stock, penalty, seed):
     rng = np.random.default_rng(seed)
     u = rng.random((4, m)) * (rng.random((4, m)) < 0.5) + (np.arange(m) == 0)
     w, supply = rng.lognormal(0, 4, 4), rng.lognormal(0, 4, m)
     market = Market(utilities=u, budgets=w, supply=supply, utility=utility)
     problem = make_problem(market=market, n_buyers=n, stock=stock, penalty=penalty)
-    assert np.isfinite(mean_return(problem, UniversalAgent(problem), Episodes(0, "test", 0, 3)))
+    assert np.isfinite(mean_return(problem, cls(problem), Episodes(0, "test", 0, 3)))
+
+
+def test_the_first_release_of_universal_posts_the_prices_that_it_did():
+    problem = make_problem(n_buyers=12)
+    agent = load(Path(__file__).parents[2] / "experiments" / "universal-start", problem)
+    steps = play(problem, agent, Episodes(0, "test", 0, 1))
+    prices = [problem.info(sim.frame)["prices"][0] for sim, _ in steps]
+    released = [
+        [0.2241519, 0.2586273, 0.1939704, 0.3879409, 0.1293136],
+        [0.626824, 0.3173428, 0.1272001, 0.2544002, 0.1694172],
+        [0.626824, 0.2999942, 1.2277964, 0.2083354, 0.708969],
+    ]
+    np.testing.assert_allclose(prices[1::5], released, rtol=2e-5)
 
 
 def test_universal_refuses_a_batch_that_it_did_not_start():

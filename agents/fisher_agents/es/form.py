@@ -2,14 +2,30 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from fisher_agents.agent import Agent, Arrays
 from fisher_gym.core.arrays import Floats
+from fisher_gym.core.problem import Problem
 from fisher_gym.core.simd import WIDTH, LaneArray, lane_array
 from fisher_gym.fisher.setting import FisherSetting
+
+USUAL = "linear"
+REGIMES = (USUAL, "hard", "bundles")
+
+
+def regime_of(s: FisherSetting) -> str:
+    """Return the kind of market. An agent for many markets can have weights for each kind."""
+    if not s.utility_function.linear:
+        return "bundles"
+    return "hard" if s.rules.hard else USUAL
+
+
+def qualified(regime: str, name: str) -> str:
+    """Return the name under which an array of a regime is saved."""
+    return name if regime == USUAL else f"{regime}.{name}"
 
 
 class Prior(NamedTuple):
@@ -20,7 +36,13 @@ class Prior(NamedTuple):
 
 
 class Form(Agent):
-    """An agent whose weights an evolution strategy can search."""
+    """An agent whose weights an evolution strategy can search.
+
+    Attributes:
+        work: How much a default run may do. It is larger for a form that is quicker.
+    """
+
+    work: ClassVar[int] = 15_000_000_000
 
     @classmethod
     @abstractmethod
@@ -28,6 +50,20 @@ class Form(Agent):
         cls, problem: Any, config: Mapping[str, Any], rng: np.random.Generator
     ) -> dict[str, Prior]:
         """Return the prior of each array of weights."""
+
+    @classmethod
+    def can_train(cls, problem: Problem, transforms: Mapping[str, bool]) -> bool:
+        """Return whether the form can be trained on this problem with these transforms."""
+        return True
+
+    @classmethod
+    def config_for(cls, transforms: Mapping[str, bool]) -> dict[str, Any]:
+        """Return the config of an agent that is trained with these transforms."""
+        return {}
+
+    def affordable_steps(self, problem: Problem) -> int:
+        """Return the env steps of a default run on this agent's problem."""
+        return self.work // (problem.frame_width + 10)  # a step costs about as its frame is wide
 
     @abstractmethod
     def play_as(self, population: Arrays) -> Self:
@@ -42,10 +78,29 @@ class CompiledForm(Form):
 
     def __init__(self, env: Any, weights: Arrays, config: Mapping[str, Any]) -> None:
         super().__init__(env, weights, config)
+        weights = self.weights_for(regime_of(self.setting))
         for name, shape in self._shapes().items():
             if weights[name].shape != shape:
                 raise ValueError(f"Its {name} have shape {weights[name].shape}, not {shape}.")
         self.play_as({name: array[None] for name, array in weights.items()})
+
+    @classmethod
+    def fits(cls, s: FisherSetting) -> bool:
+        """Return whether the form can price this market."""
+        return True
+
+    @classmethod
+    def can_train(cls, problem: Any, transforms: Mapping[str, bool]) -> bool:
+        """A compiled form is a scaling in itself, so no transform can be switched off."""
+        ours = problem.env_id == cls.applies_to
+        return ours and all(transforms.values()) and cls.fits(problem.setting("observation"))
+
+    def weights_for(self, regime: str) -> Arrays:
+        """Return a regime's own weights if it has any, or else the usual ones."""
+        return {
+            name: self.weights.get(qualified(regime, name), self.weights[name])
+            for name in self._shapes()
+        }
 
     @abstractmethod
     def _shapes(self) -> dict[str, tuple[int, ...]]:

@@ -68,14 +68,19 @@ class Search:
         half = self._rng.standard_normal((-(-members // 2), size))
         return np.concatenate([half, -half])[:members]
 
-    def step(self, loss: Callable[[Arrays], Floats], progress: float) -> Floats:
-        """Draw a population, move towards the members of least `loss`, and return the losses."""
+    def step(self, loss: Callable[[Arrays], Floats], progress: float, trust: float = 1.0) -> Floats:
+        """Draw a population, move towards the members of least `loss`, and return the losses.
+
+        A `trust` below 1 shortens the move, for a loss that is noisier than usual.
+        """
         es = self._es
         es.sigma = self._sigma * 0.5**progress
-        self._rates.set_mean_rate(self._rate * 0.15**progress)
+        self._rates.set_mean_rate(trust * self._rate * 0.15**progress)
         points = es.ask()
         losses = loss(self._named(np.array(points)))
-        es.tell(points, losses.tolist())
+        with warnings.catch_warnings():  # about a long evolution path, which we do not use
+            warnings.filterwarnings("ignore", "elements of z2")
+            es.tell(points, losses.tolist())
         self.generation += 1
         self._average += (es.mean - self._average) * min(1, _WINDOW / self.generation)
         return losses

@@ -16,7 +16,13 @@ _UNITS = 16
 class SmallForm(MlpAgent, Form):
     """One hidden layer. It is saved, and loads, as the plain perceptron that it is."""
 
+    work = 3_000_000_000
     _population: Arrays | None = None
+
+    @classmethod
+    def config_for(cls, transforms: Mapping[str, bool]) -> dict[str, Any]:
+        scaled = {name: transforms[name] for name in ("scale_action", "scale_observation")}
+        return {"activation": "tanh"} | scaled
 
     @classmethod
     def priors(

@@ -59,7 +59,7 @@ class _Goods(NamedTuple):
 
 
 class StockForm(CompiledForm):
-    """The form that `--algo es` trains on a Fisher market.
+    """The form of `pretrained`. It acts without its market, unlike the lookahead form.
 
     It counts as knowing the distribution, as `static` does: its `prices` and `large_budgets` are
     computed from the law of the buyers, and are not learned.

@@ -62,6 +62,6 @@ def _preset(problem: Any) -> str:
     else:
         cause = f"{', '.join(PRESETS)}, and not on {believed.name!r}"
     raise ValueError(
-        f"pretrained was trained on {cause}. Use universal, which fits any market, or train an "
-        "agent for this one with: fisher-gym train --algo es"
+        f"pretrained was trained on {cause}. Use universal or lookahead, which fit any market, or "
+        "train an agent for this one with: fisher-gym train --algo es"
     )

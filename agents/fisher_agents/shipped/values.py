@@ -37,7 +37,9 @@ def fit_endgame(
     ):
         raise ValueError("An endgame needs finitely many linear types, and soft, divisible stock.")
     if agent.architecture != "stock":
-        raise ValueError("An endgame goes on an agent of the stock form, from train(algo='es').")
+        raise ValueError(
+            "An endgame goes on an agent from train(algo='es', options={'form': 'stock'})."
+        )
     buyers, states = count("buyers", buyers, problem.n - 1), count("states", states, 1 << 20)
     rng, m, types = np.random.default_rng(seed), problem.constants.m, problem.arrivals.types(0)
     weights = agent.weights | {"moves": _moves(m, rng)}
