@@ -8,6 +8,7 @@ BENCHMARKS = (
     "envs",
     "rollouts",
     "solver",
+    "sparse",
     "comparison",
     "real_table",
     "tables",

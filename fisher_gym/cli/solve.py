@@ -7,8 +7,9 @@ from typing import Annotated
 
 import typer
 
-from fisher_gym.cli.options import env_keywords, numbers
+from fisher_gym.cli.options import merged, numbers
 from fisher_gym.cli.reading import Read, reading_options
+from fisher_gym.core.assignments import assignments
 from fisher_gym.core.formatting import printable
 from fisher_gym.core.registry import FISHER, problem_class
 from fisher_gym.core.solution import Solution
@@ -18,7 +19,8 @@ def solve(
     file: Annotated[
         str,
         typer.Argument(
-            metavar="FILE", help="A CSV, TSV, Excel, Parquet, JSON or TOML market, or a preset."
+            metavar="FILE",
+            help="A CSV, TSV, Excel, Parquet, JSON, TOML, .npz or .mtx market, or a preset.",
         ),
     ],
     capacity: Annotated[
@@ -67,7 +69,8 @@ def solve(
         "instance": instance,
         "read": reading_options(read) or None,
     }
-    solution = problem_class(env).solve(env_keywords(env, given, more))
+    keywords = {key: value for key, value in given.items() if value is not None}
+    solution = problem_class(env).solve(merged(keywords, assignments(more or [])))
     if out is not None:
         from fisher_gym.core.tables import write_csv
 

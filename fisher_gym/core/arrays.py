@@ -19,3 +19,8 @@ def floats(name: str, value: Any) -> Floats:
         return np.require(value, np.float64, ["C", "W", "E"])
     except (TypeError, ValueError, OverflowError) as error:
         raise ValueError(f"{name} must be numbers, in rows of equal length: {error}") from None
+
+
+def is_sparse(value: Any) -> bool:
+    """Tell whether `value` is a SciPy sparse array or matrix, without the wait to import SciPy."""
+    return hasattr(type(value), "tocsr")

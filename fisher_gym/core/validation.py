@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fisher_gym.core.arrays import Floats, floats
-from fisher_gym.core.limits import check_table_size
+from fisher_gym.core.limits import MAX_SPARSE_ROWS, check_table_size, count
 
 Names = Sequence[str] | None
 
@@ -40,17 +40,43 @@ def checked(
     if array.ndim != len(axes) or not array.size or not all(fits):
         layout = "one number per {}" if len(axes) == 1 else "a row per {} and a column per {}"
         raise ValueError(f"{name} must hold {layout.format(*axes)}, not shape {array.shape}.")
-    check_table_size(len(array), array[0].size)
+    if array.ndim == 2:
+        check_table_size(*array.shape)
+    else:
+        count("The number of rows", len(array), MAX_SPARSE_ROWS)
     if not (array.min() >= least and array.max() <= most):
         at = np.argwhere(~((array >= least) & (array <= most)))[0]
-        named = [f"{a.noun} {a.names[i]!r}" for a, i in zip(axes, at, strict=True) if a.names]
-        whose = f" for {' and '.join(named)}" if named else ""
-        remedy = f", or remove that {axes[-1].noun}" if least else ""
-        raise ValueError(
-            f"{name}{at.tolist()}{whose} is {_shown(array[*at])}. Use a number from {least:g} to "
-            f"{most:g}{remedy}."
-        )
+        raise _out_of_range(name, at.tolist(), array[*at], axes, least, most)
     return array.copy() if copy else array
+
+
+def checked_sparse(name: str, value: Any, rows: Axis, columns: Axis) -> Any:
+    """Return a sparse table of numbers that are not negative, as a canonical CSR array."""
+    from fisher_gym.core.sparse_arrays import canonical
+
+    matrix = canonical(name, value)
+    if rows.size not in (None, matrix.shape[0]) or columns.size not in (None, matrix.shape[1]):
+        raise ValueError(
+            f"{name} must hold a row per {rows} and a column per {columns}, not shape "
+            f"{matrix.shape}."
+        )
+    data = matrix.data
+    if not (data.min(initial=0) >= 0 and data.max(initial=0) <= LARGEST):
+        entry = np.argmin((data >= 0) & (data <= LARGEST))
+        at = [int(matrix.indptr.searchsorted(entry, "right")) - 1, int(matrix.indices[entry])]
+        raise _out_of_range(name, at, data[entry], (rows, columns), 0, LARGEST)
+    return matrix
+
+
+def _out_of_range(
+    name: str, at: list[int], number: float, axes: Sequence[Axis], least: float, most: float
+) -> ValueError:
+    named = [f"{a.noun} {a.names[i]!r}" for a, i in zip(axes, at, strict=True) if a.names]
+    whose = f" for {' and '.join(named)}" if named else ""
+    remedy = f", or remove that {axes[-1].noun}" if least else ""
+    return ValueError(
+        f"{name}{at}{whose} is {_shown(number)}. Use a number from {least:g} to {most:g}{remedy}."
+    )
 
 
 def checked_columns(name: str, value: Any, rows: Axis, per: str, most: float = LARGEST) -> Floats:

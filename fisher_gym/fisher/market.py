@@ -8,10 +8,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from fisher_gym.core.arrays import Floats
+from fisher_gym.core.arrays import Floats, is_sparse
 from fisher_gym.core.errors import UnknownKeywordError
 from fisher_gym.core.formatting import counted
 from fisher_gym.core.instance import Fields, Instance
+from fisher_gym.core.limits import check_table_size
 from fisher_gym.core.tables.how import second_table
 from fisher_gym.core.validation import (
     Axis,
@@ -74,13 +75,16 @@ class Market(Instance):
         )
         self.buyers, goods = listed_names("buyer", given.get("buyers")), given.get("goods")
         u = checked_utilities(given.get("utilities"), self.buyers, goods)
-        w = checked_amounts("budgets", given.get("budgets", 1.0), len(u), "buyer", self.buyers)
-        rows = Axis("buyer", len(u), self.buyers)
+        w = checked_amounts("budgets", given.get("budgets", 1.0), u.shape[0], "buyer", self.buyers)
+        rows = Axis("buyer", len(w), self.buyers)
         q, self.counts = checked_weights(given.get("probabilities"), given.get("counts"), rows)
         self._probabilities = q
-        mixes = self._row_counts(len(u))[None] if q is None else q
-        arrivals = Finite(np.column_stack([w, u]), mixes)
-        self._describe(arrivals, given.get("supply"), goods, utility, rho, name)
+        mixes = self._row_counts(len(w))[None] if q is None else q
+        self._describe(self._arrivals(w, u, mixes), given.get("supply"), goods, utility, rho, name)
+
+    def _arrivals(self, w: Floats, u: Any, mixes: Floats) -> Arrivals:
+        check_table_size(*u.shape)
+        return Finite(np.column_stack([w, u.toarray() if is_sparse(u) else u]), mixes)
 
     def _describe(
         self,

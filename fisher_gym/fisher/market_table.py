@@ -1,18 +1,25 @@
 """A market's fields from a table, wide (a column per good) or long (buyer, good, value)."""
 
+import os
+from pathlib import Path
 from typing import Any
 
-from fisher_gym.core.limits import check_table_size
+from fisher_gym.core.arrays import is_sparse
 from fisher_gym.core.tables import Layout, Table, read_as
 from fisher_gym.core.tables.headings import MONEY, STOCK, WEIGHTS
 
+_MATRICES = (".npz", ".mtx", ".mtx.gz")
 _BUYERS = Layout(
     "buyer", "good", {"budget": "budgets?", **WEIGHTS}, others="values", unlikely=MONEY
 )
 
 
 def table_fields(source: Any, **how: Any) -> dict[str, Any]:
-    """Return `Market`'s keyword arguments from a table file or a DataFrame."""
+    """Return `Market`'s keyword arguments from a table's or a sparse array's file, or a frame."""
+    if isinstance(source, str | os.PathLike) and str(source).lower().endswith(_MATRICES):
+        from fisher_gym.fisher.matrix_file import matrix_fields
+
+        return matrix_fields(Path(source), how)
     return read_as(_BUYERS, source, how, _fields)
 
 
@@ -20,18 +27,20 @@ def _fields(table: Table) -> dict[str, Any]:
     goods, roles = table.having(None), table.single()
     if not goods:
         raise ValueError(f"{table.place()} has no goods. Add a column of values for each good.")
-    check_table_size(len(table.values), len(goods))
     table.refuse_rows(STOCK, "buyer", "Give its amounts as the capacity (--capacity).")
     fields: dict[str, Any] = {"goods": table.names(goods)}
-    fields["utilities"] = table.values.take(goods, axis=1) if roles else table.values
+    u = table.values
+    if roles:
+        u = u[:, goods] if is_sparse(u) else u.take(goods, axis=1)
+    fields["utilities"] = u
     if table.rows is not None:
         fields["buyers"] = table.rows
     if (j := roles.pop("budget", None)) is not None:
-        table.require(table.values[:, j] > 0, "Give a positive budget, or remove the row.", j)
-        fields["budgets"] = table.values[:, j].copy()
+        table.require(table.column(j) > 0, "Give a positive budget, or remove the row.", j)
+        fields["budgets"] = table.column(j)
     if len(roles) > 1:
         raise ValueError(f"{table.place()} has both probabilities and counts. Ignore one column.")
-    fields |= {key: table.values[:, j].copy() for key, j in roles.items()}
+    fields |= {key: table.column(j) for key, j in roles.items()}
     if "counts" in fields and not fields["counts"].any():
         raise ValueError(f"{table.place()}: every count is 0 or empty. Give some row a buyer.")
     if "probabilities" in fields and abs((total := fields["probabilities"].sum()) - 1) > 1e-6:

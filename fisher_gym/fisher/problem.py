@@ -18,6 +18,7 @@ from fisher_gym.fisher.arrivals import Arrivals, Replay
 from fisher_gym.fisher.columns import STOCK, info_fields
 from fisher_gym.fisher.equilibrium import equilibrium_prices
 from fisher_gym.fisher.hindsight import hindsight_optimum
+from fisher_gym.fisher.known_buyers import known_buyers
 from fisher_gym.fisher.market import Market, load_markets
 from fisher_gym.fisher.plans import Plan, Plans
 from fisher_gym.fisher.rare_goods import good_jumps
@@ -255,8 +256,10 @@ class FisherProblem(Problem):
     @classmethod
     def solve(cls, keywords: dict[str, Any]) -> Solution:
         def solved(market: Any, capacity: Any = None, read: Any = None) -> Solution:
-            return division_solution(Market.load(market, **read or {}), capacity)
+            return division_solution(known_buyers(market, changes, read or {}), capacity)
 
+        changes = {key: value for key, value in keywords.items() if key in cls.market_fields}
+        keywords = {key: value for key, value in keywords.items() if key not in changes}
         check_keywords(solved, keywords, "option of a fair division")
         return solved(**keywords)
 

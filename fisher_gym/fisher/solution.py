@@ -4,6 +4,7 @@ import math
 from functools import partial
 from typing import Any
 
+from fisher_gym.core.arrays import is_sparse
 from fisher_gym.core.solution import Listing, Solution
 from fisher_gym.fisher.division import TOLERANCE, Division, divide
 from fisher_gym.fisher.market import Market
@@ -66,7 +67,12 @@ def _record(division: Division) -> dict[str, Any]:
 
 
 def _bundle(division: Division, row: int) -> dict[str, float]:
-    amounts = division.allocation[row]
+    x = division.allocation
+    if is_sparse(x):
+        own = slice(x.indptr[row], x.indptr[row + 1])
+        goods = [division.goods[j] for j in x.indices[own].tolist()]
+        return dict(zip(goods, x.data[own].tolist(), strict=True))
+    amounts = x[row]
     return {division.goods[j]: float(amounts[j]) for j in amounts.nonzero()[0]}
 
 

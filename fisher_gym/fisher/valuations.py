@@ -5,20 +5,23 @@ from typing import Any
 
 import numpy as np
 
-from fisher_gym.core.arrays import Floats
+from fisher_gym.core.arrays import is_sparse
 from fisher_gym.core.limits import check_table_size
-from fisher_gym.core.validation import SMALLEST, Axis, Names, by_label, checked
+from fisher_gym.core.validation import SMALLEST, Axis, Names, by_label, checked, checked_sparse
 
 _PER_ROW = ("budgets", "probabilities", "counts")
 
 
-def checked_utilities(value: Any, buyers: Names = None, goods: Names = None) -> Floats:
+def checked_utilities(value: Any, buyers: Names = None, goods: Names = None) -> Any:
     """Return a buyers × goods matrix of non-negative numbers in which everyone wants something."""
     axes = [
         Axis(noun, None if names is None else len(names), names)
         for noun, names in (("buyer", buyers), ("good", goods))
     ]
-    u = checked("utilities", value, *axes, copy=False)
+    if is_sparse(value):
+        u = checked_sparse("utilities", value, *axes)
+    else:
+        u = checked("utilities", value, *axes, copy=False)
     wanting = u @ np.ones(u.shape[1]) >= SMALLEST
     if not wanting.all():
         i = int(wanting.argmin())
@@ -33,7 +36,7 @@ def checked_utilities(value: Any, buyers: Names = None, goods: Names = None) -> 
 def with_labels(fields: dict[str, Any]) -> dict[str, Any]:
     """Return a market's fields with a DataFrame read as a table, and labelled numbers in order."""
     fields = {key: value for key, value in fields.items() if value is not None}
-    if isinstance(fields.get("utilities"), Mapping):
+    if isinstance(fields.get("utilities"), Mapping) and not is_sparse(fields["utilities"]):
         fields |= _nested(fields["utilities"], fields.get("buyers"), fields.get("goods"))
     frame, rows = fields.get("utilities"), fields.get("buyers")
     if frame is not None and hasattr(frame, "columns") and hasattr(frame, "iloc"):
@@ -44,7 +47,8 @@ def with_labels(fields: dict[str, Any]) -> dict[str, Any]:
             raise ValueError(f"{twice[0]} is given twice, also as a column of utilities. Keep one.")
         goods = list(map(str, fields.get("goods", ())))
         if sorted(goods) == sorted(table["goods"]):  # another order, not other names
-            table["utilities"] = table["utilities"][:, list(map(table["goods"].index, goods))]
+            place = {good: j for j, good in enumerate(table["goods"])}
+            table["utilities"] = table["utilities"][:, [place[good] for good in goods]]
         fields = table | fields
         rows = fields.get("buyers", frame.index)
         for key in _PER_ROW:  # a column of the same frame carries its index, not its names

@@ -7,6 +7,7 @@ import cvxpy as cp
 import gymnasium as gym
 import numpy as np
 import pytest
+from scipy.sparse import csr_array
 
 import fisher_gym
 from fisher_gym.fisher.utility import UTILITY_FUNCTIONS
@@ -33,6 +34,8 @@ def test_it_works_in_the_solver_the_env_and_compare(market):
     division = fisher_gym.divide(market, C)
     assert division.checks.passed
     assert division.welfare == pytest.approx(program.solve(), abs=1e-6)
+    rows = fisher_gym.solve_equilibrium(csr_array(U), W, C, utility="harmonic")
+    np.testing.assert_allclose(rows.prices, division.prices)
 
     # It is CES at ρ = −1 under another name, so every policy must score as it does there.
     policies = ["static", "resolve", "primal", "pacing", "guarded"]

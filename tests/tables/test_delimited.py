@@ -149,10 +149,16 @@ def test_require_names_the_files_own_line(read):
 
 
 def test_too_many_rows_are_refused_before_parsing(read, monkeypatch):
-    monkeypatch.setattr("fisher_gym.core.tables.cells.MAX_ROWS", 1000)
+    monkeypatch.setattr("fisher_gym.core.tables.cells.MAX_VALUES", 1000)
     monkeypatch.delattr("pandas.read_csv")
     with pytest.raises(ValueError, match=r"number of rows.*limit of 1,000"):
         read("a\n" + "1\n" * 5000)
+
+
+def test_a_wide_table_has_a_lower_limit_of_rows(read, monkeypatch):
+    monkeypatch.setattr("fisher_gym.core.tables.reading.MAX_ROWS", 10)
+    with pytest.raises(ValueError, match=r"number of rows is 11.*limit of 10"):
+        read("a\n" + "1\n" * 11)
 
 
 def test_the_widest_table_is_read(read):

@@ -87,7 +87,6 @@ def test_a_long_frame_may_be_indexed_by_buyer_and_good():
         ("buyer,good,value\nx,Tea,1\ny,tea,1\n", "line 3, column 'good'.*another spelling"),
         ("buyer,good,value,budget\nx,a,1,1\nx,b,1,2\n", "line 3, column 'budget'.*differs"),
         ("buyer,a,budget,spent,utility\nx,1,1,1,2\n", "is a division"),
-        ("buyer,good,value\n" + "".join(f"x,{j},1\n" for j in range(2001)), "limit of 2,000"),
     ],
     ids=lambda value: value[:30],
 )

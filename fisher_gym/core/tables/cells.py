@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from fisher_gym.core.arrays import Bools, Floats, Ints
 from fisher_gym.core.formatting import printable
-from fisher_gym.core.limits import MAX_CELLS, MAX_GOODS, MAX_ROWS, count
+from fisher_gym.core.limits import MAX_CELLS, MAX_GOODS, MAX_VALUES, count
 from fisher_gym.core.tables.headings import BUYER, GOOD, ID, RECORD, TRAIT, bare
 
 HEAD = 100  # the header is among this many first rows
@@ -205,8 +205,9 @@ def check_size(source: str, rows: int, columns: int) -> None:
     """Refuse a source that is past the limits even after its titles and ids are set aside."""
     spare = 10
     if columns > MAX_GOODS + spare:
-        count(f"{source}: the number of columns", columns, MAX_GOODS)
-    if rows > MAX_ROWS + HEAD:
-        count(f"{source}: the number of rows", rows, MAX_ROWS)
+        way = "Keep fewer columns. For solve, a long table or a sparse array may have more goods."
+        count(f"{source}: the number of columns", columns, MAX_GOODS, way=way)
+    if rows > MAX_VALUES + HEAD:  # it may be a long table
+        count(f"{source}: the number of rows", rows, MAX_VALUES)
     if max(rows - HEAD, 0) * (columns - spare) > MAX_CELLS:
         count(f"{source}: the number of cells", rows * columns, MAX_CELLS)

@@ -23,7 +23,8 @@ from fisher_gym.core.tables.text import read_text
 
 FORMATS = (
     "is not in a format that fisher-gym reads. Those are a table with a header row (CSV or other "
-    "delimited text, .csv.gz, .xlsx, Parquet), .npy, JSON, TOML and, for OnlineLP-v0, OR-Library's."
+    "delimited text, .csv.gz, .xlsx, Parquet), .npy, JSON, TOML, a sparse Fisher market's .npz or "
+    ".mtx and, for OnlineLP-v0, OR-Library's."
 )
 # Numbers between spaces, JSON, ARFF, and PrefLib's rankings, which would pass for rows.
 _FOREIGN = re.compile(r' *[\d.]+( +[\d.]+){2,} *$|{"|@relation|\d+: [{\d]')

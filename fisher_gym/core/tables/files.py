@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import pandas as pd
 
-from fisher_gym.core.limits import MAX_ROWS, count
+from fisher_gym.core.limits import MAX_VALUES, count
 from fisher_gym.core.tables.cells import Cells, Column, quoted
 from fisher_gym.core.tables.delimited import FORMATS, read_delimited
 from fisher_gym.core.tables.frames import Nested, read_array, read_frame, read_nested, read_parquet
@@ -23,7 +23,7 @@ _READERS |= {".parquet": read_parquet, ".pq": read_parquet}
 def read_cells(source: Source, how: How) -> Cells:
     """Find the header, but leave the cells as they are."""
     cells = _cells(source, how)
-    if not count(f"{cells.source}: the number of rows", len(cells.lines), MAX_ROWS, least=0):
+    if not count(f"{cells.source}: the number of rows", len(cells.lines), MAX_VALUES, least=0):
         raise ValueError(f"{cells.source} has a header but no rows of data. Add some.")
     kept: dict[str, Column] = {}
     for column in cells.columns:

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from fisher_gym.core.arrays import Floats, Ints
-from fisher_gym.core.limits import check_table_size
+from fisher_gym.core.limits import check_sparse_size, fits_dense
 from fisher_gym.core.tables.cells import Cells, Column, quoted
 from fisher_gym.core.tables.table import Table
 
@@ -22,13 +22,19 @@ class Triples:
     j: Ints
     values: Floats
 
-    def dense(self) -> Table:
-        """Return the wide table, in which a pair that is left out is 0."""
-        own, m = self.buyers, len(self.goods)
-        check_table_size(len(own.values), m)
-        values = np.zeros((len(own.values), m + len(own.roles)))
-        values[self.i, self.j], values[:, m:] = self.values, own.values
-        unplaced = pa.chunked_array([pa.nulls(len(values))])
+    def wide(self) -> Table:
+        """Return the table with a column per good. Past the limits of a dense one, it is sparse."""
+        own, n, m = self.buyers, len(self.buyers.values), len(self.goods)
+        if fits_dense(n, m):
+            values = np.zeros((n, m + len(own.roles)))
+            values[self.i, self.j], values[:, m:] = self.values, own.values
+        else:
+            from scipy.sparse import csr_array, hstack
+
+            check_sparse_size(n, m, len(self.values))
+            values = csr_array((self.values, (self.i, self.j)), shape=(n, m))
+            values = hstack([values, csr_array(own.values)], "csr") if own.roles else values
+        unplaced = pa.chunked_array([pa.nulls(n)])
         columns = [Column(name, unplaced) for name in [*self.goods, *own.columns]]
         return Table(own.rows, values, [None] * m + own.roles, replace(own.origin, columns=columns))
 

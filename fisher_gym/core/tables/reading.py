@@ -8,7 +8,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from fisher_gym.core.arrays import is_sparse
 from fisher_gym.core.formatting import counted, printable
+from fisher_gym.core.limits import MAX_ROWS, count
 from fisher_gym.core.tables.cells import Cells, Column, listed, quoted
 from fisher_gym.core.tables.files import Source, read_cells
 from fisher_gym.core.tables.headings import bare, is_division
@@ -71,6 +73,7 @@ def _table(cells: Cells, how: How, layout: Layout) -> Table:
         how.left_out.append(f"the other {layout.good}s")
     roles = find_roles(cells, how, layout)
     if how.good is None:
+        count(f"{cells.source}: the number of rows", len(cells.lines), MAX_ROWS)
         free = [column for column in cells.columns if column not in roles]
         names, goods = names_and_goods(cells, free, how, layout, rival)
         table = _numbers(cells, goods, roles, how, layout)
@@ -81,7 +84,7 @@ def _table(cells: Cells, how: How, layout: Layout) -> Table:
     else:
         buyer, good, value = map(cells.column, (how.buyer, how.good, how.value))
         numbers = _numbers(cells, [value], roles, how, layout)
-        table = triples(cells, buyer, good, numbers).dense()
+        table = triples(cells, buyer, good, numbers).wide()
         used = [*numbers.columns, buyer.name, good.name]
     if unused := [name for name in everything if name not in used]:
         how.left_out.append(listed(unused, 20))
@@ -124,7 +127,10 @@ def _check_last_row(table: Table) -> None:
 
 def _without_empty(table: Table, how: How, layout: Layout) -> Table:
     amounts = [role in (None, layout.value) for role in table.roles]
-    wanting = np.asarray(table.values.any(axis=1, where=amounts))
+    if is_sparse(table.values):  # which has no negative values
+        wanting = table.values @ np.array(amounts, float) > 0
+    else:
+        wanting = np.asarray(table.values.any(axis=1, where=amounts))
     if wanting.all() or not any(amounts) or not (how.drop_empty or "budget" in layout.roles):
         return table
     if not wanting.any():
@@ -140,7 +146,7 @@ def _without_empty(table: Table, how: How, layout: Layout) -> Table:
 
 def _summary(table: Table, how: How, layout: Layout) -> str:
     special = table.rows_like("|".join(layout.row_roles)) if layout.row_roles else []
-    rows = len(table.values) - len(special)
+    rows = table.values.shape[0] - len(special)
     size = counted(rows, layout.row)
     if table.rows and (distinct := len(set(table.rows)) - len(special)) < rows:
         size = f"{rows:,} arrivals of {counted(distinct, layout.row)}"

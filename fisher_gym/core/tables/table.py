@@ -3,11 +3,11 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
-from fisher_gym.core.arrays import Bools, Floats
+from fisher_gym.core.arrays import Bools, Floats, is_sparse
 from fisher_gym.core.tables.cells import Cells, folded, quoted
 from fisher_gym.core.tables.headings import bare
 from fisher_gym.core.tables.how import option
@@ -45,7 +45,8 @@ class Table:
     """Finite numbers under distinct column names.
 
     `values` is a C-ordered float64 matrix with one column for each name in `columns`. `rows`
-    holds the rows' names, or is None if the source has none.
+    holds the rows' names, or is None if the source has none. A long table that would be past the
+    limits in that form has a SciPy CSR array instead.
     """
 
     rows: list[str] | None
@@ -69,6 +70,11 @@ class Table:
     def having(self, role: str | None) -> list[int]:
         """Return the columns that have a role, or the goods."""
         return [j for j, own in enumerate(self.roles) if own == role]
+
+    def column(self, j: int) -> Floats:
+        """Return a copy of one column's numbers."""
+        numbers: Any = self.values[:, [j]]
+        return (numbers.toarray() if is_sparse(numbers) else numbers).ravel()
 
     def names(self, columns: Sequence[int]) -> list[str]:
         """Return the headings of some columns."""

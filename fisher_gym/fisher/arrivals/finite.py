@@ -9,14 +9,18 @@ from fisher_gym.fisher.arrivals.base import Arrivals, Types
 from fisher_gym.fisher.columns import BUDGET, UTILITIES
 
 
+def average_mix(mixes: Floats) -> Floats:
+    """Return each row's probability, averaged over an episode that moves through the `mixes`."""
+    mixes, stages = mixes / mixes.sum(axis=1, keepdims=True), len(mixes) - 1
+    return np.trapezoid(mixes, axis=0) / stages if stages else mixes[0]
+
+
 class Finite(Arrivals, ReadOnly):
     """Rows of `table`, drawn with probabilities that move linearly through the rows of `mixes`."""
 
     def __init__(self, table: Floats, mixes: Floats, order: int = IID) -> None:
         self.table, self.m, self._draws = table, table.shape[1] - 1, Draws(mixes, order)
-        mixes, stages = mixes / mixes.sum(axis=1, keepdims=True), len(mixes) - 1
-        self.mixes = mixes
-        self.q = np.trapezoid(mixes, axis=0) / stages if stages else mixes[0]
+        self.mixes, self.q = mixes / mixes.sum(axis=1, keepdims=True), average_mix(mixes)
         self.mean_budget = float(self.q @ table[:, BUDGET])
         self.max_budget = float(table[self.q > 0, BUDGET].max())
 

@@ -20,7 +20,7 @@ from fisher_gym.fisher.utility import Utility
 
 TOLERANCE = 1e-9  # of the total budget
 FREE = 1e-200  # stands for a price of 0 wherever a price divides
-_SUM, _ERROR = range(2)  # of a running total
+SUM, _ERROR = range(2)  # of a running total
 
 
 class SolverError(RuntimeError):
@@ -51,11 +51,11 @@ def certify_linear(
     n, m = u.shape
     spent, utility, cheapness = np.zeros((m + 1, 2)), np.zeros(n), np.zeros(m)
     for e in range(len(amounts)):
-        _accumulate(spent[goods[e]], amounts[e])
+        accumulate(spent[goods[e]], amounts[e])
     for e in range(len(amounts)):
         i, j = buyers[e], goods[e]
         if c[j] < math.inf:
-            amounts[e] = c[j] * (amounts[e] / spent[j, _SUM]) if amounts[e] > 0 else 0.0
+            amounts[e] = c[j] * (amounts[e] / spent[j, SUM]) if amounts[e] > 0 else 0.0
         utility[i] += u[i, j] * amounts[e]
     welfare, gap, total = 0.0, 0.0, spent[m]
     for j in range(m):
@@ -64,18 +64,18 @@ def certify_linear(
             gap += c[j] / cheapness[j]
         else:
             cheapness[j] = 1.0
-            gap += spent[j, _SUM]
-            welfare -= spent[j, _SUM]
+            gap += spent[j, SUM]
+            welfare -= spent[j, SUM]
     loss = 0.0
     for i in range(n):
         if w[i] > 0:
             bang = 0.0
             for j in range(m):
                 bang = max(bang, u[i, j] * cheapness[j])
-            _accumulate(total, w[i])
+            accumulate(total, w[i])
             welfare += w[i] * math.log(utility[i])
             loss += w[i] * math.log(w[i] * bang / utility[i])
-    return welfare, (gap - total[_SUM] + loss) / total[_SUM] if total[_SUM] > 0 else 0.0
+    return welfare, (gap - total[SUM] + loss) / total[SUM] if total[SUM] > 0 else 0.0
 
 
 @kernel
@@ -87,26 +87,26 @@ def certify(
     sold, total = np.zeros((m, 2)), np.zeros(2)
     for i in range(n):
         for j in range(m):
-            _accumulate(sold[j], x[i, j])
+            accumulate(sold[j], x[i, j])
     p, welfare, loss = np.exp(log_prices), 0.0, 0.0
     for i in range(n):
         if w[i] == 0:
             continue
         for j in range(m):
-            x[i, j] *= c[j] / max(sold[j, _SUM], c[j])
-        _accumulate(total, w[i])
+            x[i, j] *= c[j] / max(sold[j, SUM], c[j])
+        accumulate(total, w[i])
         welfare += w[i] * utility.log_value(u[i], x[i])
         loss += w[i] * (math.log(w[i]) - utility.log_cheapest(u[i], x[i], p, log_prices))
-    gap = loss - total[_SUM]
+    gap = loss - total[SUM]
     for j in range(m):
         gap += c[j] * p[j]
-    return welfare, gap / total[_SUM] if total[_SUM] > 0 else 0.0
+    return welfare, gap / total[SUM] if total[SUM] > 0 else 0.0
 
 
 @lean_kernel
-def _accumulate(total: Floats, term: float) -> None:
+def accumulate(total: Floats, term: float) -> None:
     """Add to a running total by Kahan's rule: a plain sum of millions errs by the tolerance."""
     term -= total[_ERROR]
-    rounded = total[_SUM] + term
-    total[_ERROR] = (rounded - total[_SUM]) - term
-    total[_SUM] = rounded
+    rounded = total[SUM] + term
+    total[_ERROR] = (rounded - total[SUM]) - term
+    total[SUM] = rounded

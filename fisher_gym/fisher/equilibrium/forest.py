@@ -26,6 +26,7 @@ _NODE = np.dtype(
         ("buyer", np.int64),  # the row of `u` that a buyer's node stands for
         ("pending", np.int64),  # the next root whose tree has yet to be settled
         ("flow", np.float64),  # money on the edge to the parent
+        ("worth", np.float64),  # `u_ij` on that edge
         ("target", np.float64),  # the flow at which the tree's goods would clear
         ("price", np.float64),  # of a unit of the good, or of a unit of the buyer's utility
         ("value", np.float64),  # of the goods in the subtree
@@ -33,7 +34,7 @@ _NODE = np.dtype(
     ],
     align=True,
 )
-_LONE = np.array((NONE,) * 5 + (0.0,) * 5, _NODE)
+LONE = np.array((NONE,) * 5 + (0.0,) * 6, _NODE)
 
 
 class Forest(NamedTuple):
@@ -51,7 +52,7 @@ def allocate(episodes: int, buyers: int, goods: int) -> Forest:
     """Return a batch of forests in which nobody spends anything yet."""
     blocks = -(-buyers // (BLOCK * goods))
     return Forest(
-        np.full((episodes, 2 * goods), _LONE),
+        np.full((episodes, 2 * goods), LONE),
         np.zeros((episodes, 2 * goods), np.int64),
         np.zeros((episodes, goods)),
         np.zeros((episodes, 2 * blocks - 1, goods, goods + 1)),
@@ -73,10 +74,11 @@ def select(batch: Forest, e: int) -> Forest:
 
 
 @lean_kernel
-def attach(nodes: Nodes, v: int, parent: int, flow: float) -> None:
+def attach(nodes: Nodes, v: int, parent: int, flow: float, worth: float) -> None:
     """Hang the root `v` under `parent`."""
     nodes[v].parent = parent
     nodes[v].flow = flow
+    nodes[v].worth = worth
     nodes[v].sibling = nodes[parent].child
     nodes[parent].child = v
 
@@ -98,11 +100,11 @@ def detach(nodes: Nodes, v: int) -> None:
 @lean_kernel
 def reroot(nodes: Nodes, v: int) -> None:
     """Make `v` the root of its tree, by turning round the edges above it."""
-    below, below_flow = NONE, 0.0
+    below, below_flow, below_worth = NONE, 0.0, 0.0
     while v != NONE:
-        above, flow = nodes[v].parent, nodes[v].flow
+        above, flow, worth = nodes[v].parent, nodes[v].flow, nodes[v].worth
         if above != NONE:
             detach(nodes, v)
         if below != NONE:
-            attach(nodes, v, below, below_flow)
-        below, below_flow, v = v, flow, above
+            attach(nodes, v, below, below_flow, below_worth)
+        below, below_flow, below_worth, v = v, flow, worth, above

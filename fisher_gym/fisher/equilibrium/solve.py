@@ -6,12 +6,14 @@ whose multipliers are prices at which each buyer's best bundle clears the market
 money `δ_i` have it in their bundles, and `Σ_i δ_i` is taken off the objective.
 """
 
+import os
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fisher_gym.core.arrays import Floats, floats
+from fisher_gym.core.arrays import Floats, floats, is_sparse
 from fisher_gym.core.validation import checked_amounts
 from fisher_gym.fisher.equilibrium.linear import LinearSolution
 from fisher_gym.fisher.equilibrium.nonlinear import NonlinearSolution
@@ -26,8 +28,8 @@ class Equilibrium:
 
     prices: Floats
     """The price of a unit of each good. It is 0 for a good that is left over."""
-    allocation: Floats
-    """How much of each good (column) each buyer (row) gets."""
+    allocation: Any
+    """How much of each good (column) each buyer (row) gets: for a sparse market, a CSR array."""
     welfare: float
     """The budget-weighted sum of log utilities, less any money that quasi-linear buyers keep."""
     gap: float
@@ -37,7 +39,7 @@ class Equilibrium:
 
 
 def solve_equilibrium(
-    utilities: ArrayLike,
+    utilities: Any,
     budgets: ArrayLike | None = None,
     capacity: ArrayLike = 1.0,
     *,
@@ -49,7 +51,9 @@ def solve_equilibrium(
 
     Args:
         utilities: non-negative valuations, a row per buyer and a column per good. A DataFrame
-            is read as a table, and a Series beside it is matched by label.
+            is read as a table, and a Series beside it is matched by label. So is a table's path. A
+            SciPy sparse array, its `.npz` or `.mtx` file, or a long table that is too large to be
+            dense, stays sparse.
         budgets: each buyer's money, or one number for all; 1 by default.
         capacity: each good's total amount, or one number for all.
         utility: `"linear"`, `"quasi-linear"`, `"cobb-douglas"`, `"leontief"` or `"ces"`.
@@ -64,7 +68,7 @@ def solve_equilibrium(
     if method not in ("native", "cvxpy"):
         raise ValueError(f"Unknown method {method!r}. Choose 'native' or 'cvxpy'.")
     function = named_utility(utility, rho)
-    given = with_labels({"utilities": utilities, "budgets": budgets})
+    given = with_labels(_fields(utilities, budgets))
     if "counts" in given or "probabilities" in given:
         raise ValueError("For rows that stand for several buyers, use fisher_gym.divide.")
     buyers, goods = given.get("buyers"), given.get("goods")
@@ -72,6 +76,13 @@ def solve_equilibrium(
     w = checked_amounts("budgets", given.get("budgets", 1.0), u.shape[0], "buyer", buyers)
     c = checked_amounts("capacity", capacity, u.shape[1], "good", goods)
 
+    if is_sparse(u):
+        from fisher_gym.fisher.equilibrium.sparse.solve import solve_sparse
+
+        if method == "cvxpy":
+            raise ValueError("method='cvxpy' takes dense utilities. Give it utilities.toarray().")
+        prices, x, welfare, gap, worth = solve_sparse(u, w, c, function)
+        return Equilibrium(prices, x, welfare, float(max(gap, 0.0) * w.sum()), worth)
     if method == "cvxpy":
         from fisher_gym.fisher.equilibrium.reference import solve_with_cvxpy
 
@@ -87,6 +98,17 @@ def solve_equilibrium(
         )
     prices, x = prices[: len(c)], np.ascontiguousarray(x[:, : len(c)])
     return Equilibrium(prices, x, float(welfare), float(max(gap, 0.0) * w.sum()), worth)
+
+
+def _fields(utilities: Any, budgets: ArrayLike | None) -> dict[str, Any]:
+    if not isinstance(utilities, str | os.PathLike):
+        return {"utilities": utilities, "budgets": budgets}
+    from fisher_gym.fisher.market_table import table_fields
+
+    fields = table_fields(utilities)
+    if budgets is not None and "budgets" in fields:
+        raise ValueError(f"budgets is given twice, also as a column of {utilities}. Keep one.")
+    return {"budgets": budgets} | fields
 
 
 def equilibrium_prices(u: Floats, w: Floats, c: Floats, rho: Utility | float) -> Floats:

@@ -5,7 +5,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from fisher_gym.core.arrays import Floats
+from fisher_gym.core.arrays import Floats, is_sparse
 from fisher_gym.core.compiled import kernel, lean_kernel
 from fisher_gym.core.compiled_methods import compile_methods
 
@@ -73,11 +73,15 @@ class Utility(_Parameters):
         """Return the least `log U` of a buyer who can leave with nothing: that of `share·d`."""
         return math.log(share) + self.log_value(u, d)
 
-    def with_money(self, by_good: Floats, entry: Any) -> Floats:
+    def with_money(self, by_good: Any, entry: Any) -> Any:
         """Return an array whose last axis is the goods, with money's `entry` if buyers keep any."""
         if not self.keeps_money:
             return by_good
         money = np.broadcast_to(entry, by_good.shape[:-1])
+        if is_sparse(by_good):
+            from scipy.sparse import csr_array, hstack
+
+            return hstack([by_good, csr_array(money[:, None])], format="csr")
         return np.concatenate([by_good, money[..., None]], axis=-1)
 
     def clear(self, u: Floats, w: Floats, c: Floats, y: Floats) -> bool:

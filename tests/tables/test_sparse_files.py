@@ -1,0 +1,104 @@
+"""Sparse arrays' files and large long tables, through `divide` and `fisher-gym solve`."""
+
+import json
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import io, sparse
+from typer.testing import CliRunner
+
+from fisher_gym import Market, divide, solve_equilibrium
+from fisher_gym.cli.main import app
+
+U = sparse.csr_array([[3.0, 1, 0], [0, 2, 0], [0, 0, 5]])
+
+
+@pytest.fixture
+def solve(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return lambda line: CliRunner().invoke(app, ["solve", *line.split()], catch_exceptions=False)
+
+
+def pairs(goods):
+    """Return a long table in which buyer `k` has the budget `k + 1` and wants only good `k`."""
+    k = np.arange(goods)
+    names = {"buyer": [f"b{i}" for i in k], "good": [f"g{i}" for i in k]}
+    return pd.DataFrame(names | {"value": 2.0, "budget": k + 1.0})
+
+
+@pytest.mark.parametrize("name", ["u.npz", "u.mtx"])
+def test_a_matrix_file_gets_a_long_division(solve, name):
+    sparse.save_npz("u.npz", U)
+    io.mmwrite("u.mtx", U)
+    np.testing.assert_allclose(solve_equilibrium(name, [1, 2, 4]).prices, [1, 2, 4])
+    for _ in range(2):  # an earlier division is replaced
+        assert "FAILED" not in solve(f"{name} --capacity 2 --out x.csv").output
+    out = pd.read_csv("x.csv")
+    assert list(out) == ["buyer", "good", "amount", "budget", "spent", "utility"]
+    assert out["good"].tolist() == ["good 0", "good 1", "good 2"]
+    np.testing.assert_allclose(out.iloc[:, 2:], [[2, 1, 1, 6], [2, 1, 1, 4], [2, 1, 1, 10]])
+    record = json.loads(solve(f"{name} --utility cobb-douglas --capacity 1 --json").stdout)
+    assert record["bundles"][0] == pytest.approx({"good 0": 1, "good 1": 0.2})
+    with pytest.raises(ValueError, match="is a division"):
+        solve("x.csv")
+
+
+@pytest.mark.parametrize(("goods", "is_sparse"), [(2000, False), (2001, True)])
+def test_a_long_table_is_sparse_only_past_the_dense_limits(goods, is_sparse):
+    table = pd.concat([pairs(goods).assign(buyer="Ann", budget=3.0), pairs(1).assign(value=0.0)])
+    with pytest.raises(ValueError, match="'b0' wants nothing"):
+        divide(table)
+    division = divide(table, 1, drop_empty=True)
+    assert sparse.issparse(division.allocation) == is_sparse
+    assert len(division.to_frame()) == (goods if is_sparse else 1)
+    np.testing.assert_allclose(division.prices, 3 / goods)
+
+
+def test_a_large_long_table_keeps_its_names_and_budgets(solve):
+    table = pairs(2500)
+    table.to_csv("big.csv", index=False)
+    solve("big.csv --capacity 1 --out x.csv")
+    out = pd.read_csv("x.csv")
+    assert out[["buyer", "good"]].equals(table[["buyer", "good"]])
+    np.testing.assert_allclose(out["spent"], table["budget"])
+    np.testing.assert_allclose(solve_equilibrium(table).prices, table["budget"])
+
+
+def test_the_envs_keep_their_limits_and_say_how_to_choose_goods(solve):
+    pairs(2500).to_csv("big.csv", index=False)
+    sparse.save_npz("big.npz", sparse.eye_array(2500).tocsr())
+    for name, goods in (("big.csv", ["g7", "g9"]), ("big.npz", [7, 9])):
+        with pytest.raises(ValueError, match=r"limit of 2,000.*--read goods="):
+            gym.make("FisherMarket-v0", market=name)
+        chosen = Market.load(name, goods=goods, drop_empty=True)
+        assert (chosen.utilities > 0).tolist() == [[True, False], [False, True]]
+    assert (chosen.goods, chosen.buyers) == (("good 7", "good 9"), ("buyer 8", "buyer 10"))
+
+
+@pytest.mark.parametrize("weights", [{"counts": [2, 0, 3]}, {"probabilities": [0.5, 0.5, 0]}])
+def test_rows_stand_for_several_buyers_as_in_a_dense_market(weights):
+    ours, dense = (divide({"utilities": u} | weights) for u in (U, U.toarray()))
+    np.testing.assert_allclose(ours.allocation.toarray(), dense.allocation)
+    assert ours.welfare == pytest.approx(dense.welfare)
+    assert ours.checks.passed
+    assert "count" in ours.to_frame()
+
+
+def test_bad_matrix_files_are_refused(solve):
+    np.savez("plain.npz", u=np.ones((2, 2)))
+    Path("cut.mtx").write_text("%%MatrixMarket matrix coordinate real general\n2 2 2\n1 1 1\n")
+    Path("vast.mtx").write_text("%%MatrixMarket matrix coordinate real general\n9 9 100000001\n")
+    sparse.save_npz("gap.npz", sparse.csr_array([[1, 0], [0, 0]]))
+    for line, message in {
+        "plain.npz": "holds no sparse array",
+        "cut.mtx": "damaged",
+        "vast.mtx": "above the limit of 100,000,000",
+        "gap.npz": "1 empty buyer.*drop_empty",
+        "gap.npz --read goods=2": "from 0 to 1",
+        "gap.npz --read sheet=2": "sheet cannot apply",
+    }.items():
+        with pytest.raises(ValueError, match=message):
+            solve(line)
