@@ -97,7 +97,10 @@ def suite(
     """Score policies on the ten frozen markets, on those in --market A,B, or on a --family."""
     names = keywords.pop("market", None)
     if not isinstance(names, str | None):
-        raise ValueError("The suite's markets are frozen, so --utility and --rho do not apply.")
+        raise ValueError(
+            "The suite's markets are frozen, and a family's keep their own utility, so --utility "
+            "and --rho do not apply. For a table, give --family a JSON or TOML market that has it."
+        )
     markets = None if names is None else [name.strip() for name in names.split(",")]
     keywords |= options.horizon(keywords, buyers)
     run.deliver(

@@ -217,6 +217,10 @@ class FamilyStandings(Result):
 
     def _chosen(self, problems: Iterable[int] | None) -> list[Played]:
         numbers = list(self.problems.index if problems is None else problems)
+        if numbers and np.asarray(numbers).dtype == bool:
+            if len(numbers) != len(self._parts):
+                raise ValueError(f"A mask needs an entry for each of {len(self._parts)} problems.")
+            numbers = np.flatnonzero(numbers).tolist()
         if not numbers or not set(numbers) <= set(self.problems.index):
             raise ValueError(f"Give some of the problems' numbers, 0 to {len(self._parts) - 1}.")
         return [self._parts[number] for number in dict.fromkeys(numbers)]

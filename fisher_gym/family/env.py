@@ -23,7 +23,8 @@ class FamilyEnv(ProblemEnv):
 
     def current_problem(self) -> tuple[Any, dict[str, Any]]:
         """Return the market and the keywords of this episode. An agent must not look at them."""
-        return self.market.problem(self.simulator.numbers.item(), self.simulator.split)
+        simulator = self.simulator
+        return simulator.problem.drawn(simulator.numbers.item(), simulator.split)
 
     def render(self) -> Any:
         """Draw the episode so far, in the env's `render_mode`."""

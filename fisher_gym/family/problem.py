@@ -10,11 +10,14 @@ from fisher_gym.core.limits import MAX_CELLS, count
 from fisher_gym.core.problem import Problem
 from fisher_gym.family.family import Family
 from fisher_gym.family.features import spaces
+from fisher_gym.family.mixed import Drawn
 from fisher_gym.family.simulator import FamilySimulator
 from fisher_gym.fisher.columns import info_fields
 from fisher_gym.fisher.plans import Plan
 from fisher_gym.fisher.problem import FisherProblem
 from fisher_gym.fisher.queue import LONGEST_RUN
+
+_SAMPLE = 64
 
 
 class FamilyProblem(Problem):
@@ -72,15 +75,22 @@ class FamilyProblem(Problem):
             key: value for key, value in given.items() if value is not None
         }
         self._listed: dict[int, Plan] = {}
-        self.member(0, "train")  # so that a bad keyword is refused now
+        # A bad keyword is refused now. Whole units suit only some markets, so that takes a sample.
+        for number in range(_SAMPLE if whole_units else 1):
+            self.member(number, "train")
         goods = self.family.most_goods
         self.fields = info_fields(goods, reveal_buyer=False)
         self.observation_space, self.action_space = spaces(goods)
 
+    def drawn(self, number: int, split: str) -> Drawn:
+        """Return a problem's market and keywords, with this env's in place of its own."""
+        market, keywords = self.family.problem(number, split)
+        return market, keywords | self._changes
+
     def member(self, number: int, split: str) -> FisherProblem:
         """Return one of the family's problems, under this env's keywords."""
-        market, keywords = self.family.problem(number, split)
-        return FisherProblem(market, **keywords | self._changes)
+        market, keywords = self.drawn(number, split)
+        return FisherProblem(market, **keywords)
 
     def simulator(self, batch: int, split: str) -> FamilySimulator:
         batch = count("num_envs", batch, MAX_CELLS // (LONGEST_RUN * (1 + self.family.most_goods)))

@@ -89,8 +89,9 @@ def _size_panel(axes: Axes, table: pd.DataFrame, legend: Legend) -> None:
     spans = table[["least", "most"]].drop_duplicates().to_numpy()
     x = np.arange(len(spans))
     axes.axhline(1, color="#bbbbbb", linewidth=0.8, zorder=1)
-    for label in legend.labels:
-        rows, look = table[table["policy"] == label], look_of(label, legend)
-        axes.plot(x, rows["score"], **look, markersize=4)
-        axes.plot([x, x], [rows["score_low"], rows["score_high"]], color=look["color"], lw=0.8)
+    shifts = np.linspace(-0.15, 0.15, len(legend.labels) + 2)[1:-1]  # so that no bar hides another
+    for label, shift in zip(legend.labels, shifts, strict=True):
+        rows, look, at = table[table["policy"] == label], look_of(label, legend), x + shift
+        axes.plot(at, rows["score"], **look, markersize=4)
+        axes.plot([at, at], [rows["score_low"], rows["score_high"]], color=look["color"], lw=0.8)
     axes.set_xticks(x, [span_text(*span) for span in spans], size="small")

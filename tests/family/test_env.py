@@ -147,3 +147,18 @@ def test_a_function_that_posts_action_0_is_pacing_on_any_market():
         fisher_gym.compare([FamilyPolicy(rule, goods=5)], market="niche-v1")
     with pytest.raises(ValueError, match=r"suite\(policies, family="):
         fisher_gym.compare(["pacing"], env=ID)
+
+
+def test_the_envs_keywords_hold_for_every_problem_or_are_refused_at_once():
+    env = gym.make(ID, family="five-v1", n_buyers=20, stock="hard")
+    env.reset(seed=0)
+    assert env.unwrapped.current_problem()[1] == {"n_buyers": 20, "stock": "hard"}
+    with pytest.raises(ValueError, match="whole_units needs linear buyers"):
+        gym.make(ID, family="mixed-v1", whole_units=True)
+
+
+def test_a_mask_chooses_the_problems_to_score():
+    result = fisher_gym.suite(["pacing"], family="five-v1", n_markets=4, n_buyers=9, episodes=3)
+    mask = result.problems.index >= 2
+    assert result.score("pacing", mask) == result.score("pacing", [2, 3])
+    assert result.score("pacing", mask) != result.score("pacing", [0, 1])
