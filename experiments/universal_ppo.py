@@ -16,7 +16,7 @@ def suggested(features):
 
 def main(
     out: Path = Path("runs/universal-ppo"),
-    steps: int = 8_000_000,
+    steps: int = 4_000_000,
     seeds: int = 3,
     ship: bool = False,
     quick: bool = False,

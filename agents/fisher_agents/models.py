@@ -48,6 +48,9 @@ _WIDE_PPO |= {"n_envs": 256, "n_steps": 32, "batch_size": 2048}
 _BY_GOOD = {"n_envs": 512, "n_steps": 16, "batch_size": 2048, "gae_lambda": 0.6}
 _BY_GOOD |= {"net_arch": None, "std": 0.025, "ent_coef": 0.0}
 _FAMILY = {"ent_coef": 0.001, "max_grad_norm": 1.0, "rollout_buffer_class": RelativeBuffer}
+# The critic cannot see the market, and takes uneven stock for a sign of a hard one. Undiscounted,
+# it teaches too strong a response. A penalty is charged at the sale, so a discount hides none.
+_FAMILY |= {"gamma": 0.965, "gae_lambda": 0.7}
 _OURS = ("n_envs", "net_arch", "activation", "std")
 _ADAM_EPS = 1e-5  # SB3's own for PPO and A2C, which it drops when given other optimizer_kwargs
 _REPLAY_NUMBERS = 1 << 21  # a replay buffer goes into every checkpoint

@@ -33,7 +33,7 @@ _ACTIVATIONS = {nn.ReLU: "relu", nn.Tanh: "tanh"}
 _LAYERS = {"pi": [32, 32], "vf": [32, 64]}
 _LOG_STD = math.log(0.025)
 _CORRECTIONS = ("guard", "usual", "captive", "excess", "scarcity", "thin", "unsold")
-_CORRECTION_SCALE = 0.15  # so that the actor moves more slowly than the critic, at one rate
+_CORRECTION_SCALE = 0.3  # so that the actor moves more slowly than the critic, at one rate
 
 
 class SharedPolicy(ActorCriticPolicy):
