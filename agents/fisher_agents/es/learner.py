@@ -1,6 +1,7 @@
 """`--algo es`: the evolution strategy on one problem."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,14 +14,14 @@ from fisher_agents.es.population import population_returns
 from fisher_agents.es.small import SmallForm
 from fisher_agents.es.stock import StockForm
 from fisher_agents.learner import Learner
-from fisher_agents.shipped import FOLDER
 from fisher_gym.core.arrays import Floats
 from fisher_gym.core.problem import Problem
 from fisher_gym.evaluation.rollout import Episodes
 
+_SHIPPED = Path(__file__).parents[1] / "shipped" / "lookahead"
 # The first form that fits a problem is its default.
 _FORMS: dict[str, type[Form]] = {"lookahead": LookaheadForm, "stock": StockForm, "mlp": SmallForm}
-_DEFAULTS = {"lookahead": {"population": 64, "sigma": 1.2, "start": str(FOLDER / "lookahead")}}
+_DEFAULTS = {"lookahead": {"population": 64, "sigma": 1.2, "start": str(_SHIPPED)}}
 _GENERATIONS = 150  # in a default run, unless that makes one longer than `_LONGEST_ROUND`
 _LONGEST_ROUND = 400_000  # env steps
 

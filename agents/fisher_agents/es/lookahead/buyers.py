@@ -78,24 +78,23 @@ def wants_of(buyers: Buyers, s: FisherSetting) -> Wants:
     money, shares = buyers.money.mean(axis=0), np.isfinite(buyers.appeal).astype(float)
     if not s.utility_function.linear:
         shares *= softmax(_sharpness(s.rules.rho) * buyers.appeal, axis=0) + 1e-9
-    good_starts, size_starts, sizes, types, appeal = [0], [], [], [], []
+    good_starts, size_starts, sizes, types, appeal = [0], [0], [], [], []
     for share, row in zip(shares, buyers.appeal, strict=True):
-        wanting = np.flatnonzero(share * money)
-        wanting = wanting[np.argsort((buyers.budgets * share)[wanting], kind="stable")]
+        sale, spent = buyers.budgets * share, money * share
+        wanting = np.flatnonzero(spent)
         if len(wanting):
-            starts, levels, _ = budget_levels(
-                (buyers.budgets * share)[wanting], (money * share)[wanting]
-            )
-            size_starts.extend(len(types) + starts)
-            sizes.extend(levels)
-            types.extend(wanting.tolist())
+            wanting = wanting[np.argsort(sale[wanting], kind="stable")]
+            starts, levels, _ = budget_levels(sale[wanting], spent[wanting])
+            size_starts.extend(size_starts[-1] + np.append(starts[1:], len(wanting)))
+            sizes.append(levels)
+            types.append(wanting)
             appeal.append(row[wanting])
-        good_starts.append(len(sizes))
+        good_starts.append(len(size_starts) - 1)
     return Wants(
         good_starts=np.array(good_starts, np.int64),
-        size_starts=np.array([*size_starts, len(types)], np.int64),
-        sizes=np.array(sizes, np.float32),
-        types=np.array(types, np.int64),
+        size_starts=np.array(size_starts, np.int64),
+        sizes=np.concatenate(sizes).astype(np.float32),
+        types=np.concatenate(types),
         appeal=np.concatenate(appeal).astype(np.float32),
         budgets=buyers.budgets.astype(np.float32),
     )

@@ -6,8 +6,13 @@ price. `y` is a log price in that unit, and `z` is what the stock is worth at th
 
 from typing import Any, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from fisher_gym.core.arrays import Floats, Ints
 from fisher_gym.core.simd import LaneArray
+
+Singles = NDArray[np.float32]
 
 # What each good remembers from step to step: its `y` in the later buyers' equilibrium, the log of
 # the factor on the money that this keeps back, and the part of a shortage that its price bears.
@@ -85,10 +90,10 @@ class Wants(NamedTuple):
 
     good_starts: Ints  # where each good's sizes start, and where the last good's end
     size_starts: Ints  # the same for each size's wants
-    sizes: Floats
+    sizes: Singles
     types: Ints  # of each want
-    appeal: Floats  # of each want: `Utility.appeal` at the anchor
-    budgets: Floats  # of each type
+    appeal: Singles  # of each want: `Utility.appeal` at the anchor
+    budgets: Singles  # of each type
 
 
 class Public(NamedTuple):
