@@ -9,6 +9,8 @@ from fisher_agents import save, train
 from fisher_agents.shipped import FOLDER
 from fisher_gym.family.features import FEATURES
 
+FIRST = Path(__file__).parent / "universal-start"  # the first release of `universal`
+
 
 def suggested(features):
     return features[:, FEATURES.index("suggested")]
@@ -30,13 +32,15 @@ def main(
         f"seed {seed}": train(seed=seed, out=out / str(seed), resume=True, **how)
         for seed in range(seeds)
     }
-    policies = agents | {"untrained": fisher_gym.FamilyPolicy(suggested), "universal": "universal"}
+    policies = agents | {"untrained": fisher_gym.FamilyPolicy(suggested), "first universal": FIRST}
     standings = fisher_gym.suite(
         policies, family="mixed-v1", n_markets=problems, split="validation"
     )
     print(standings)
     for label, agent in agents.items():
-        print(f"{label}: {standings.ratio(label, 'untrained')} of untrained; {agent.record.effort}")
+        print(label, agent.record.effort)
+        for other in ("untrained", "first universal"):
+            print(f"  over {other}: {standings.ratio(label, other)}")
     if ship:
         best = min(agents, key=lambda label: standings.score(label).value)
         save(agents[best], FOLDER / "universal-ppo", overwrite=True)

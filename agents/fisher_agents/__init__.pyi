@@ -4,6 +4,7 @@ from .models import make_model as make_model
 from .shared_policy import SharedPolicy as SharedPolicy
 from .shipped.any_market import LookaheadAgent as LookaheadAgent
 from .shipped.any_market import UniversalAgent as UniversalAgent
+from .shipped.any_market import UniversalPpoAgent as UniversalPpoAgent
 from .shipped.pretrained import PretrainedAgent as PretrainedAgent
 from .storage import load as load
 from .storage import save as save

@@ -45,8 +45,8 @@ _NARROW = 10
 _WIDE_PPO = {"learning_rate": 1e-3, "std": 0.05, "gae_lambda": 0.8}
 _WIDE_PPO |= {"n_envs": 256, "n_steps": 32, "batch_size": 2048}
 # For `SharedPolicy`, whose steps cost more.
-_BY_GOOD = {"n_envs": 512, "n_steps": 16, "batch_size": 2048, "gae_lambda": 0.6}
-_BY_GOOD |= {"net_arch": None, "std": 0.025, "ent_coef": 0.0}
+_BY_GOOD: dict[str, Any] = {"n_envs": 512, "n_steps": 16, "batch_size": 2048}
+_BY_GOOD |= {"gae_lambda": 0.6, "net_arch": None, "std": 0.025, "ent_coef": 0.0}
 _FAMILY = {"ent_coef": 0.001, "max_grad_norm": 1.0, "rollout_buffer_class": RelativeBuffer}
 # The critic cannot see the market, and takes uneven stock for a sign of a hard one. Undiscounted,
 # it teaches too strong a response. A penalty is charged at the sale, so a discount hides none.

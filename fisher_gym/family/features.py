@@ -71,7 +71,7 @@ class Observer:
 
     def update(self, rows: Ints, state: Floats, prices: Floats, purchase: Floats) -> None:
         """Take in the last sale of these rows, or start afresh where no buyer has been served."""
-        arrays = *self._history, *self._scratch, self.features
+        arrays: tuple[Any, ...] = *self._history, *self._scratch, self.features
         _update(self._constants, self.keeps_money, rows, state, prices, purchase, *arrays)
 
 

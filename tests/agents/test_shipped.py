@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fisher_agents import LookaheadAgent, PretrainedAgent, UniversalAgent, load
+from fisher_agents import LookaheadAgent, PretrainedAgent, UniversalAgent, UniversalPpoAgent, load
 from fisher_agents.es.stock import StockForm
 from fisher_agents.shipped import FOLDER
 from fisher_agents.shipped.values import fit_endgame
@@ -61,7 +61,8 @@ def test_the_weights_are_small_and_act_without_the_training_packages():
     code = (
         "import sys, fisher_gym\n"
         "from fisher_agents import LookaheadAgent\n"
-        "fisher_gym.compare(['pretrained', 'universal', LookaheadAgent], episodes=2)\n"
+        "names = ['pretrained', 'universal', 'universal-ppo']\n"
+        "fisher_gym.compare([*names, LookaheadAgent], episodes=2)\n"
         "sys.exit(bool({'torch', 'cma', 'stable_baselines3'} & set(sys.modules)))"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
@@ -117,8 +118,10 @@ def test_fitted_values_reach_the_known_optimum_of_a_short_market():
 
 @pytest.mark.parametrize("n_buyers", [300, 10_000])
 def test_universal_learns_a_skewed_market_that_pacing_cannot(n_buyers):
-    scores = shortfalls(["universal", "pacing"], market=SKEWED, n_buyers=n_buyers, episodes=16)
+    policies = ["universal", "universal-ppo", "pacing"]
+    scores = shortfalls(policies, market=SKEWED, n_buyers=n_buyers, episodes=16)
     assert scores["universal"] < 0.25 * scores["pacing"]
+    assert scores["universal-ppo"] < 0.3 * scores["pacing"]
 
 
 def test_universal_is_blind_to_units_and_to_the_order_of_goods():
@@ -140,7 +143,7 @@ def test_universal_is_blind_to_units_and_to_the_order_of_goods():
     stock=st.sampled_from(["soft", "hard"]),
     penalty=st.sampled_from([0, 2, 1e9]),
     seed=st.integers(0, 99),
-    cls=st.sampled_from([UniversalAgent, LookaheadAgent]),
+    cls=st.sampled_from([UniversalAgent, UniversalPpoAgent, LookaheadAgent]),
 )
 def test_the_agents_for_any_market_price_any_market(cls, m, n, utility, stock, penalty, seed):
     rng = np.random.default_rng(seed)

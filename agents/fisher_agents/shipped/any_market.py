@@ -1,10 +1,11 @@
-"""`universal` and `lookahead`: the evolved agents for any market."""
+"""`universal`, `universal-ppo` and `lookahead`: the shipped agents for any market."""
 
 from typing import Any, ClassVar
 
 from fisher_agents.agent import Agent
 from fisher_agents.es.lookahead.form import LookaheadForm
 from fisher_agents.es.purchases.form import PurchasesForm
+from fisher_agents.shared_agent import SharedAgent
 from fisher_agents.shipped import FOLDER
 from fisher_agents.storage import load
 
@@ -28,6 +29,16 @@ class UniversalAgent(_Shipped, PurchasesForm):
     """
 
     folder = "universal"
+
+
+class UniversalPpoAgent(_Shipped, SharedAgent):
+    """Stable-Baselines3's PPO, trained on `mixed-v1`, for any market. It knows only past purchases.
+
+    Args:
+        env: The env to price.
+    """
+
+    folder = "universal-ppo"
 
 
 class LookaheadAgent(_Shipped, LookaheadForm):
