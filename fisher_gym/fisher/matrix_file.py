@@ -26,7 +26,8 @@ def matrix_fields(path: Path, options: dict[str, Any]) -> dict[str, Any]:
                 f"The goods of {path} are its columns' numbers, from 0 to {u.shape[1] - 1}. "
                 "List some of those."
             )
-        u, fields["goods"] = u[:, list(map(int, numbers))], [f"good {j}" for j in numbers]
+        columns = sorted(set(map(int, numbers)))
+        u, fields["goods"] = u[:, columns], [f"good {j}" for j in columns]
     wanting = np.flatnonzero(np.diff(u.indptr))
     empty = counted(u.shape[0] - len(wanting), "empty buyer")
     if not len(wanting):

@@ -102,3 +102,14 @@ def test_bad_matrix_files_are_refused(solve):
     }.items():
         with pytest.raises(ValueError, match=message):
             solve(line)
+
+
+@pytest.mark.parametrize("name", ["g.npz", "g.mtx"])
+@pytest.mark.parametrize("goods", ["2,0", "0,2", "2,00,2"])
+def test_chosen_goods_stay_in_the_order_of_the_file(solve, name, goods):
+    u = sparse.csr_array([[1, 1, 1], [2, 1, 3]])
+    sparse.save_npz("g.npz", u)
+    io.mmwrite("g.mtx", u)
+    record = json.loads(solve(f"{name} --read goods={goods} --capacity 1,5 --json").stdout)
+    assert record["goods"] == ["good 0", "good 2"]
+    assert record["prices"] == pytest.approx([1 / 3, 1 / 3])
