@@ -1,5 +1,6 @@
 """Users' sparse arrays and their files, as CSR arrays in one canonical form."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 from scipy import io, sparse
 
 from fisher_gym.core.limits import check_sparse_size
+from fisher_gym.core.matrix_market import BadEntryError, check_entries
 
 
 def canonical(name: str, value: Any) -> Any:
@@ -45,8 +47,8 @@ def read_matrix(path: Path) -> Any:
                 rows, columns = map(int, stored["shape"])
             size, load = 0, sparse.load_npz  # which never unpickles
         else:
-            rows, columns, size = io.mminfo(path)[:3]
-            load = io.mmread
+            rows, columns, size, layout, field, _ = io.mminfo(path)
+            load = partial(_read_text, layout=layout, field=field)
     except OSError:
         raise
     except Exception as error:
@@ -54,11 +56,16 @@ def read_matrix(path: Path) -> Any:
     check_sparse_size(rows, columns, size)
     try:
         stored = load(path)
-    except MemoryError:
+    except (MemoryError, BadEntryError):
         raise
     except Exception as error:  # damage surfaces as a zip, zlib, parsing or look-up error
         raise _unreadable(path, error) from error
     return canonical(str(path), stored if sparse.issparse(stored) else sparse.coo_array(stored))
+
+
+def _read_text(path: Path, layout: str, field: str) -> Any:
+    check_entries(path, layout, field)
+    return io.mmread(path)
 
 
 def _unreadable(path: Path, error: Exception) -> ValueError:

@@ -1,5 +1,6 @@
 """Sparse arrays' files and large long tables, through `divide` and `fisher-gym solve`."""
 
+import gzip
 import json
 from pathlib import Path
 
@@ -113,3 +114,27 @@ def test_chosen_goods_stay_in_the_order_of_the_file(solve, name, goods):
     record = json.loads(solve(f"{name} --read goods={goods} --capacity 1,5 --json").stdout)
     assert record["goods"] == ["good 0", "good 2"]
     assert record["prices"] == pytest.approx([1 / 3, 1 / 3])
+
+
+@pytest.mark.parametrize(
+    ("field", "value"),
+    [("real", value) for value in ("1,5", "1 500", "1.2.3", "1D3", "1e", "1-2", "3/4")]
+    + [("integer", "1.5"), ("integer", "1e3"), ("pattern", "5")],
+)
+def test_a_malformed_entry_is_refused_and_not_cut_short(tmp_path, field, value):
+    path = tmp_path / "u.mtx"
+    path.write_text(f"%%MatrixMarket matrix coordinate {field} general\n% a\n1 1 1\n1 1 {value}")
+    with pytest.raises(ValueError, match=f"line 4: cannot read '1 1 {value}'.*'{field}'"):
+        Market.load(path)
+
+
+@pytest.mark.parametrize("block", [4, 1000])
+def test_entries_are_checked_in_every_block(tmp_path, monkeypatch, block):
+    monkeypatch.setattr("fisher_gym.core.matrix_market._BLOCK", block)
+    path = tmp_path / "u.mtx.gz"
+    text = b"%%MatrixMarket matrix array real general\r\n1 4\r\n1.5E1\r\n\t.5 \r\n2.\r\n7"
+    path.write_bytes(gzip.compress(text + b"\r\n\r\n"))
+    assert Market.load(path).utilities.tolist() == [[15, 0.5, 2, 7]]
+    path.write_bytes(gzip.compress(text + b",5\r\n"))
+    with pytest.raises(ValueError, match="line 6: cannot read '7,5'"):
+        Market.load(path)
