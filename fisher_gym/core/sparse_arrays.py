@@ -14,13 +14,14 @@ from fisher_gym.core.matrix_market import BadEntryError, check_entries
 def canonical(name: str, value: Any) -> Any:
     """Return a float64 CSR array with sorted rows and no stored 0. `value` is never changed.
 
-    Entries that repeat a place are summed, as SciPy defines them.
+    Entries that repeat a place are summed, as SciPy defines them: True and True make True.
     """
     if value.ndim != 2 or 0 in value.shape:
         raise ValueError(f"{name} must have rows and columns, not shape {value.shape}.")
     if value.dtype.kind not in "biuf":
         raise ValueError(f"{name} must be real numbers, not {value.dtype}.")
     check_sparse_size(value.shape[0], value.shape[1], value.nnz)
+    boolean = value.dtype.kind == "b"
     if hasattr(value, "indptr"):
         parts = value.data.astype(float, copy=False), value.indices, value.indptr
         value = type(value)(parts, shape=value.shape)
@@ -36,6 +37,8 @@ def canonical(name: str, value: Any) -> Any:
         matrix = matrix.copy()
         matrix.sum_duplicates()
         matrix.eliminate_zeros()
+    if boolean:
+        matrix.data = np.ones(matrix.nnz)
     return matrix
 
 

@@ -138,3 +138,11 @@ def test_entries_are_checked_in_every_block(tmp_path, monkeypatch, block):
     path.write_bytes(gzip.compress(text + b",5\r\n"))
     with pytest.raises(ValueError, match="line 6: cannot read '7,5'"):
         Market.load(path)
+
+
+def test_a_repeated_true_counts_once_as_in_scipy():
+    entries = sparse.coo_array(([True] * 3, ([0, 0, 0], [0, 0, 1])))
+    rows = sparse.csr_array(([True] * 3, [0, 0, 1], [0, 3]))
+    for u in (entries, rows, entries.tocsr()):
+        np.testing.assert_allclose(solve_equilibrium(u).prices, [0.5, 0.5])
+    assert entries.nnz == rows.nnz == 3
