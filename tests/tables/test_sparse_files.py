@@ -146,3 +146,23 @@ def test_a_repeated_true_counts_once_as_in_scipy():
     for u in (entries, rows, entries.tocsr()):
         np.testing.assert_allclose(solve_equilibrium(u).prices, [0.5, 0.5])
     assert entries.nnz == rows.nnz == 3
+
+
+@pytest.mark.parametrize("kind", [float, int, str, "category"])
+def test_choosing_goods_of_a_long_table_drops_no_buyer_unasked(caplog, kind):
+    table = pairs(6).astype({"value": kind})
+    with pytest.raises(ValueError, match=r"'b0' wants nothing.*4 empty buyers"):
+        Market.load(table, goods=["g4", "g1"])
+    with caplog.at_level("INFO", "fisher_gym"):
+        market = Market.load(table, goods=["g4", "g1"], drop_empty=True)
+    assert (market.buyers, market.budgets.tolist()) == (("b1", "b4"), [2, 5])
+    assert market.utilities.tolist() == [[2, 0], [0, 2]]
+    assert caplog.messages[-1].endswith("Left out 4 other goods; 4 empty buyers.")
+
+
+def test_the_rows_of_other_goods_give_budgets_but_no_values(tmp_path):
+    path = tmp_path / "long.csv"
+    path.write_text("buyer,good,value,budget\nA,x,N/A,3\nA,x,-1,\nB,y,2,4\nA,y,1,\n")
+    market = Market.load(path, buyer="buyer", good="good", value="value", goods=["y"])
+    assert (market.buyers, market.budgets.tolist()) == (("A", "B"), [3, 4])
+    assert market.utilities.tolist() == [[1], [2]]

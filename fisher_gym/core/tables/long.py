@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from fisher_gym.core.arrays import Floats, Ints
+from fisher_gym.core.arrays import Bools, Floats, Ints
 from fisher_gym.core.limits import check_sparse_size, fits_dense
 from fisher_gym.core.tables.cells import Cells, Column, quoted
 from fisher_gym.core.tables.table import Table
@@ -39,9 +40,24 @@ class Triples:
         return Table(own.rows, values, [None] * m + own.roles, replace(own.origin, columns=columns))
 
 
-def triples(cells: Cells, buyer: Column, good: Column, numbers: Table) -> Triples:
-    """Return a long table's triples. `numbers` holds the value, and any budget and weight."""
-    (buyers, i), (goods, j) = _names(cells, buyer), _names(cells, good)
+def zeroed(cells: Cells, value: Column, chosen: Bools) -> tuple[Cells, Column]:
+    """Return the table and its `value` column with 0 outside the `chosen` rows, whatever was there."""
+    if pa.types.is_null(value.cells.type):
+        return cells, value
+    zero = pa.scalar("0").cast(value.cells.type)
+    new = replace(value, cells=pc.if_else(pa.array(chosen), value.cells, zero))
+    return replace(cells, columns=[new if c is value else c for c in cells.columns]), new
+
+
+def triples(cells: Cells, buyer: Column, good: Column, numbers: Table, chosen: Bools) -> Triples:
+    """Return every buyer, and the triples in the `chosen` rows.
+
+    `numbers` holds the value, and any budget and weight.
+    """
+    kept, rows = cells.rows(chosen), slice(None) if chosen.all() else chosen
+    buyers, owner = _names(cells, buyer)
+    goods, j = _names(kept, kept.columns[cells.columns.index(good)])
+    i = owner[rows]
     pairs = np.ravel_multi_index((i, j), (len(buyers), len(goods)))
     pairs.sort()
     if len(repeated := pairs[1:][pairs[1:] == pairs[:-1]]):
@@ -50,21 +66,21 @@ def triples(cells: Cells, buyer: Column, good: Column, numbers: Table) -> Triple
         )[:2]
         pair = f"{quoted(buyers[i[one]])} for {quoted(goods[j[one]])}"
         raise ValueError(
-            f"{cells.place(other)}: the value of {pair} is a duplicate of {cells.unit} "
-            f"{cells.lines[one]}. Keep one row for each pair."
+            f"{kept.place(other)}: the value of {pair} is a duplicate of {cells.unit} "
+            f"{kept.lines[one]}. Keep one row for each pair."
         )
     per_buyer = [k for k, role in enumerate(numbers.roles) if role]
     own = np.zeros((len(buyers), len(per_buyer)))
     for shared, k in zip(own.T, per_buyer, strict=True):
         given, x = numbers.origin.columns[k].filled, numbers.values[:, k]
-        shared[i[given][::-1]] = x[given][::-1]  # so that the buyer's first number stands
+        shared[owner[given][::-1]] = x[given][::-1]  # so that the buyer's first number stands
         rule = "It differs from this buyer's first. Give it once, or the same on every row."
-        numbers.require(~given | (x == shared[i]), rule, k)
-    seen = np.maximum.accumulate(i)  # buyers are numbered as they appear
+        numbers.require(~given | (x == shared[owner]), rule, k)
+    seen = np.maximum.accumulate(owner)  # buyers are numbered as they appear
     first = np.concatenate([[True], seen[1:] > seen[:-1]])
     origin = replace(cells, columns=[numbers.origin.columns[k] for k in per_buyer]).rows(first)
     table = Table(buyers, own, [numbers.roles[k] for k in per_buyer], origin)
-    return Triples(table, goods, i, j, numbers.values[:, numbers.roles.index(None)])
+    return Triples(table, goods, i, j, numbers.values[rows, numbers.roles.index(None)])
 
 
 def _names(cells: Cells, column: Column) -> tuple[list[str], Ints]:

@@ -15,7 +15,7 @@ from fisher_gym.core.tables.cells import Cells, Column, listed, quoted
 from fisher_gym.core.tables.files import Source, read_cells
 from fisher_gym.core.tables.headings import bare, is_division
 from fisher_gym.core.tables.how import How
-from fisher_gym.core.tables.long import triples
+from fisher_gym.core.tables.long import triples, zeroed
 from fisher_gym.core.tables.numerals import clear_codes, parse_numbers
 from fisher_gym.core.tables.roles import find_roles, rows_named, spoken_for, without_ignored
 from fisher_gym.core.tables.shape import find_long
@@ -68,9 +68,6 @@ def _table(cells: Cells, how: How, layout: Layout) -> Table:
     cells = without_ignored(cells, how)
     spoken_for(cells, how, layout)  # a fault in the options comes before any guess
     rival = find_long(cells, how) if layout.others == "values" else ""
-    if how.good is not None and how.goods is not None:
-        cells = cells.rows(rows_named(cells, [cells.column(how.good)], how.goods))
-        how.left_out.append(f"the other {layout.good}s")
     roles = find_roles(cells, how, layout)
     if how.good is None:
         count(f"{cells.source}: the number of rows", len(cells.lines), MAX_ROWS)
@@ -83,8 +80,15 @@ def _table(cells: Cells, how: How, layout: Layout) -> Table:
         used = [*table.columns, names and names.name]
     else:
         buyer, good, value = map(cells.column, (how.buyer, how.good, how.value))
+        chosen = np.ones(len(cells.lines), bool)
+        if how.goods is not None:
+            chosen = rows_named(cells, [good], how.goods)
+        if not chosen.all():  # the other goods' rows still name buyers, and may hold their budgets
+            cells, value = zeroed(cells, value, chosen)
+            others = len(np.unique(good.labels[1][~chosen]))
+            how.left_out.append(counted(others, f"other {layout.good}"))
         numbers = _numbers(cells, [value], roles, how, layout)
-        table = triples(cells, buyer, good, numbers).wide()
+        table = triples(cells, buyer, good, numbers, chosen).wide()
         used = [*numbers.columns, buyer.name, good.name]
     if unused := [name for name in everything if name not in used]:
         how.left_out.append(listed(unused, 20))
