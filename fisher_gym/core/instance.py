@@ -53,6 +53,7 @@ class Instance(ReadOnly):
                 `missing`, `drop_empty`, `encoding`, `separator`, `sheet` and `names`.
         """
         changes = _given(changes or {})
+        source, how = cls._with_options(source, how)
         preset = isinstance(source, str) and source in cls.presets
         in_memory = preset or isinstance(source, cls | Mapping) or hasattr(source, "columns")
         path = None if in_memory else cls._existing_file(source)
@@ -75,6 +76,11 @@ class Instance(ReadOnly):
             market.preset = None if changes else source
             return market
         return cls._of(current_fields(source) | changes)
+
+    @classmethod
+    def _with_options(cls, source: Any, how: Fields) -> tuple[Any, Fields]:
+        """Apply the options to a source that takes them but is no table. Return any left over."""
+        return source, how
 
     @classmethod
     def _of_file(cls, path: Path, stored: Any, changes: Fields) -> Self:

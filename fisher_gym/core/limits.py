@@ -14,7 +14,8 @@ MAX_ENVS = 1_048_576
 
 CHOOSE_GOODS = (
     "Choose fewer goods with --read goods=a,b (in Python, goods=['a', 'b'] in load() or an env's "
-    "read=dict()). Only solve and divide take more, from a sparse array or a long table."
+    "read=dict()), or slice an array. Only solve and divide take more, from a sparse array or a "
+    "long table."
 )
 
 

@@ -47,6 +47,6 @@ def known_buyers(source: Any, changes: dict[str, Any], how: dict[str, Any]) -> M
     A sparse array, its file, or a long table past the limits of a dense one, stays sparse.
     """
     kind = Market if isinstance(source, Market) else _KnownBuyers
-    market = kind.load({"utilities": source} if is_sparse(source) else source, **how)
+    market = kind.load(source, **how)
     changes = {key: value for key, value in changes.items() if value is not None}
     return market.replace(**changes) if changes else market

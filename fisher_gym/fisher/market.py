@@ -141,6 +141,16 @@ class Market(Instance):
         return cls.__new__(cls)._describe(Sampled(sampler, mean_budget, max_budget), **description)
 
     @classmethod
+    def _with_options(cls, source: Any, how: Fields) -> tuple[Any, Fields]:
+        if is_sparse(source):
+            source = {"utilities": source}
+        if how and isinstance(source, Mapping) and is_sparse(source.get("utilities")):
+            from fisher_gym.fisher.matrix_file import array_fields
+
+            return array_fields(source, how), {}
+        return source, how
+
+    @classmethod
     def _of(cls, fields: Fields) -> Self:
         utilities = fields.get("utilities")
         if isinstance(utilities, list) and utilities and isinstance(utilities[0], Uniform):

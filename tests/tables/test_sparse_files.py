@@ -166,3 +166,27 @@ def test_the_rows_of_other_goods_give_budgets_but_no_values(tmp_path):
     market = Market.load(path, buyer="buyer", good="good", value="value", goods=["y"])
     assert (market.buyers, market.budgets.tolist()) == (("A", "B"), [3, 4])
     assert market.utilities.tolist() == [[1], [2]]
+
+
+@pytest.mark.parametrize("kind", [sparse.csr_array, sparse.coo_matrix, sparse.dok_array])
+def test_an_array_in_memory_takes_the_options_of_its_file(kind):
+    u = kind(np.array([[0, 7, 0], [1, 0, 3]]))
+    for source in (u, {"utilities": u, "budgets": 1}):
+        division = divide(source, 1, goods=[2, 0], drop_empty=True)
+        assert (division.buyers, division.goods) == (("buyer 2",), ("good 0", "good 2"))
+        np.testing.assert_allclose(division.prices, [0.25, 0.75])
+    with pytest.raises(ValueError, match=r"also has budgets\. Slice"):
+        divide({"utilities": u, "budgets": [1, 2]}, goods=[0, 1])
+
+
+def test_the_advice_names_a_call_that_works(solve):
+    wide = {"utilities": sparse.csr_array(np.arange(9000)[None])}
+    with pytest.raises(ValueError, match="goods="):
+        Market.load(wide)
+    assert Market.load(wide, goods=[5, 8000]).utilities.tolist() == [[5, 8000]]
+    sparse.save_npz("e.npz", sparse.csr_array([[1, 0], [0, 0]]))
+    Path("e.csv").write_text("tea,jam\n1,0\n0,0\n")
+    for source in ("e.npz", "e.csv", pd.read_csv("e.csv")):
+        with pytest.raises(ValueError, match=r"(?s)drop_empty=True.*fisher_gym\.divide"):
+            solve_equilibrium(source)
+        np.testing.assert_allclose(divide(source, 1, drop_empty=True).prices, [1, 0])

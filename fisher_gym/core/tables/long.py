@@ -41,7 +41,7 @@ class Triples:
 
 
 def zeroed(cells: Cells, value: Column, chosen: Bools) -> tuple[Cells, Column]:
-    """Return the table and its `value` column with 0 outside the `chosen` rows, whatever was there."""
+    """Return the table and its `value` column with 0 outside the `chosen` rows."""
     if pa.types.is_null(value.cells.type):
         return cells, value
     zero = pa.scalar("0").cast(value.cells.type)

@@ -68,7 +68,14 @@ def solve_equilibrium(
     if method not in ("native", "cvxpy"):
         raise ValueError(f"Unknown method {method!r}. Choose 'native' or 'cvxpy'.")
     function = named_utility(utility, rho)
-    given = with_labels(_fields(utilities, budgets))
+    try:
+        given = with_labels(_fields(utilities, budgets))
+    except ValueError as error:
+        if "--read" not in str(error):  # the reader advises no option
+            raise
+        raise ValueError(
+            f"{error}\nsolve_equilibrium takes no reading options. Give them to fisher_gym.divide."
+        ) from None
     if "counts" in given or "probabilities" in given:
         raise ValueError("For rows that stand for several buyers, use fisher_gym.divide.")
     buyers, goods = given.get("buyers"), given.get("goods")
