@@ -190,3 +190,11 @@ def test_the_advice_names_a_call_that_works(solve):
         with pytest.raises(ValueError, match=r"(?s)drop_empty=True.*fisher_gym\.divide"):
             solve_equilibrium(source)
         np.testing.assert_allclose(divide(source, 1, drop_empty=True).prices, [1, 0])
+
+
+@pytest.mark.parametrize("name", ["c.toml", "c.JSON"])
+def test_the_solver_points_to_divide_for_a_market_file(tmp_path, name):
+    Market.load({"utilities": [[1, 3]]}).save(tmp_path / name)
+    with pytest.raises(ValueError, match=r"not a table\. Use fisher_gym\.divide"):
+        solve_equilibrium(tmp_path / name)
+    np.testing.assert_allclose(divide(tmp_path / name, 1).prices, [0.25, 0.75])

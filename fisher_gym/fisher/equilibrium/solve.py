@@ -8,6 +8,7 @@ money `δ_i` have it in their bundles, and `Σ_i δ_i` is taken off the objectiv
 
 import os
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -110,8 +111,11 @@ def solve_equilibrium(
 def _fields(utilities: Any, budgets: ArrayLike | None) -> dict[str, Any]:
     if not isinstance(utilities, str | os.PathLike):
         return {"utilities": utilities, "budgets": budgets}
+    from fisher_gym.core.instance_file import SUFFIXES
     from fisher_gym.fisher.market_table import table_fields
 
+    if Path(utilities).suffix.lower() in SUFFIXES:
+        raise ValueError(f"{utilities} is a market's file, not a table. Use fisher_gym.divide.")
     fields = table_fields(utilities)
     if budgets is not None and "budgets" in fields:
         raise ValueError(f"budgets is given twice, also as a column of {utilities}. Keep one.")
