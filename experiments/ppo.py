@@ -11,7 +11,7 @@ from matplotlib.ticker import ScalarFormatter
 from fisher_agents import train
 from fisher_gym import compare, tune
 
-BASELINES = ["adaptive", "pacing", "pacing:tuned"]
+BASELINES = ["adaptive", "pacing", "pacing:tuned", "guarded"]
 
 
 def draw(folders, levels, path):
@@ -37,19 +37,24 @@ def draw(folders, levels, path):
 def main(
     out: Path = Path("runs"),
     algo: str = "ppo",
+    network: str | None = None,
     seeds: int = 5,
+    episodes: int = 1000,
     steps: int | None = None,
     picture: Path | None = None,
     quick: bool = False,
 ):
     """Runs that are already in OUT/ALGO/SEED are resumed, or only scored."""
-    folders = [out / f"{algo}{'-quick' * quick}" / str(seed) for seed in range(seeds)]
-    steps = 20_000 if quick else steps
+    name = f"{algo}-{network}" if network else algo
+    if quick:
+        name, steps, episodes = f"{name}-quick", 20_000, 100
+    folders = [out / name / str(seed) for seed in range(seeds)]
+    how = {"algo": algo, "steps": steps, "options": {"network": network} if network else None}
     agents = [
-        train(algo=algo, steps=steps, seed=seed, out=folder, resume=True, baselines=[])
+        train(seed=seed, out=folder, resume=True, baselines=[], **how)
         for seed, folder in enumerate(folders)
     ]
-    result = compare({algo: agents} | {b: b for b in BASELINES}, episodes=100 if quick else 10_000)
+    result = compare({algo: agents} | {b: b for b in BASELINES}, episodes=episodes)
     runs = pd.DataFrame([agent.record.effort for agent in agents]).rename_axis("seed")
     runs["validation"] = [agent.record.validation["value"] for agent in agents]
     runs["test"] = np.mean(result.scores[algo].values["shortfall"], axis=1)
