@@ -35,7 +35,7 @@ class PublicProblem(Problem):
 
     def __init__(self, env_id: str, constants: Mapping[str, Any]) -> None:
         self._class: Any = problem_class(env_id)
-        setting = self._class.setting_class
+        setting: Any = self._class.setting_class
         kinds = {name: kind for name, kind in get_type_hints(setting).items() if name in constants}
         self.constants = setting(**{k: _typed(constants[k], kind) for k, kind in kinds.items()})
         self.env_id, self.n = env_id, self.constants.n  # type: ignore[misc]
