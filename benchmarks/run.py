@@ -6,6 +6,7 @@ from pathlib import Path
 
 BENCHMARKS = (
     "envs",
+    "family",
     "rollouts",
     "solver",
     "sparse",
