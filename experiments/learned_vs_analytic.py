@@ -1,7 +1,7 @@
 """The tables and the picture of docs/learned-pricing.md, on test buyers.
 
-Rows of training seeds come from the runs that `pretrained.py`, `universal.py` and `ppo.py` left
-in RUNS. Without them, the tables hold the shipped agents and the baselines.
+Rows of training seeds come from the runs that `pretrained.py` and `ppo.py` left in RUNS.
+Without them, the tables hold the shipped agents and the baselines.
 """
 
 from enum import StrEnum
@@ -15,14 +15,14 @@ from matplotlib.figure import Figure
 
 from fisher_agents import load, train
 from fisher_agents.shipped import PRESETS
-from fisher_gym import Market, compare, suite
+from fisher_gym import Market, compare
 from fisher_gym.core.registry import make_problem
 from fisher_gym.evaluation.policies import contestants
 from fisher_gym.evaluation.rollout import Episodes, play
 
 RIVALS = ["pretrained", "universal", "guarded", "guarded:tuned", "pacing:tuned"]
-BASELINES = ["dual-gradient:tuned", "adaptive"]
-Part = StrEnum("Part", ["presets", "elsewhere", "suite", "picture"])
+OTHERS = ["lookahead", "dual-gradient:tuned", "adaptive"]
+Part = StrEnum("Part", ["presets", "elsewhere", "picture"])
 
 
 def size(episodes, quick):
@@ -54,7 +54,7 @@ def presets(runs, markets, quick):
     for market in markets:
         paths = {"es": f"es/{market}", "es + backward induction": f"endgame/{market}"}
         trained = seeds(runs, paths | ({"ppo": "ppo"} if market == "default" else {}))
-        names = RIVALS + BASELINES + ["optimal"] * (market == "two-goods")
+        names = RIVALS + OTHERS + ["optimal"] * (market == "two-goods")
         rows = field(names, quick) | trained | {"es, untrained": untrained(market)}
         result = compare(rows, market=market, episodes=size(1000, quick))
         print(result, flush=True)
@@ -79,22 +79,6 @@ def elsewhere(quick):
         print(
             case, compare(field(RIVALS, quick), episodes=episodes, **keywords), sep="\n", flush=True
         )
-
-
-def over_the_suite(runs, quick):
-    trained = seeds(runs, {"short runs": "universal-short"})
-    _, pacing = policies = field(["universal", "pacing:tuned"], quick)
-    standings = suite(policies | trained, episodes=size(200, quick))
-    print(standings)
-    for label in ["universal", *trained]:
-        ratios = pd.DataFrame(
-            {
-                market: by_seed(result, label) / by_seed(result, pacing)
-                for market, result in standings.comparisons.items()
-            }
-        )
-        ratios = ratios.assign(wins=(ratios < 1).sum(axis=1), median=ratios.median(axis=1))
-        print(f"{label}, over {pacing}", ratios.T.round(2), sep="\n")
 
 
 def picture(path, quick):
@@ -139,7 +123,6 @@ def main(
     jobs = {
         Part.presets: lambda: presets(runs, market or PRESETS, quick),
         Part.elsewhere: lambda: elsewhere(quick),
-        Part.suite: lambda: over_the_suite(runs, quick),
         Part.picture: lambda: picture(image, quick),
     }
     for name in part or Part:

@@ -77,6 +77,8 @@ class Learner(ABC):
 
 def learner_class(algo: str, known: Mapping[str, str] = ALGORITHMS) -> Callable[..., Learner]:
     """Return what makes an algorithm's learner, given its name."""
+    if algo in ALGORITHMS and algo not in known:
+        raise ValueError(f"{algo} trains on one market. On a family, use {' or '.join(known)}.")
     if algo not in known:
         raise ValueError(unknown("algorithm", algo, known))
     return pkgutil.resolve_name(known[algo])

@@ -81,7 +81,7 @@ def test_the_command_trains_on_a_named_family(tmp_path):
         ({"market": "default"}, "its own markets"),
         ({"env": "OnlineLP-v0"}, "its own markets"),
         ({"shape_reward": False}, "always scaled"),
-        ({"algo": "sac"}, "Unknown algorithm 'sac'"),
+        ({"algo": "sac"}, "sac trains on one market. On a family, use ppo or es"),
         ({"baselines": ["pace"]}, "Did you mean 'pacing'"),
     ],
 )
