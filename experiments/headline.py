@@ -6,6 +6,7 @@ import pandas as pd
 import typer
 import universal
 import universal_ppo
+from es_markets import Untrained
 from matplotlib.figure import Figure
 
 import fisher_gym
@@ -15,6 +16,11 @@ SEEDS = 3
 ANALYTIC = ("pacing", "pacing:tuned", "inferred", "empirical", "guarded", "guarded:tuned")
 PAPER = ("adaptive", "dual-gradient")
 LEARNED = ("universal", "universal-ppo", "lookahead")
+# What the learners start from, which shows how much of a score is learned.
+STARTS = {
+    "lookahead, untrained": Untrained,
+    "universal-ppo, untrained": fisher_gym.FamilyPolicy(universal_ppo.suggested),
+}
 # By what they know, the best analytic policy and the best learned one that knows no more.
 CONTESTS = {
     "past purchases": ("inferred", "universal"),
@@ -73,7 +79,7 @@ def main(
     quick: bool = False,
 ):
     """Train three seeds of each agent in OUT, and score everything on 200 test problems."""
-    policies = {name: name for name in ANALYTIC + PAPER} | trained(out, quick)
+    policies = {name: name for name in ANALYTIC + PAPER} | STARTS | trained(out, quick)
     problems = 3 if quick else 200
     standings = fisher_gym.suite(policies, family="mixed-v1", n_markets=problems, jobs=jobs)
     print(standings)
