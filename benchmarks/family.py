@@ -7,7 +7,6 @@ from harness import Row, duration, race, seconds, show
 import fisher_gym
 
 BATCH, EPISODE = 1024, 201  # the step after an episode's last one resets it
-SLOW_BATCH = 64  # a `SyncVectorEnv` steps its envs in turn, so its rate does not depend on this
 
 
 class Remade(gym.Wrapper):
@@ -19,7 +18,7 @@ class Remade(gym.Wrapper):
 
     def made(self):
         market, keywords = self.family.problem(self.number, split="train")
-        self.number += SLOW_BATCH
+        self.number += BATCH
         return gym.make("FisherMarketScaled-v0", market=market, **keywords)
 
     def reset(self, **how):
@@ -49,9 +48,10 @@ def rows():
     scaled = stepping(gym.make_vec("FisherMarketScaled-v0", BATCH), 3 * EPISODE)
     yield race("`five-v1`, 1,024 envs / the scaled vector env", five, scaled, 0.25)
     family = fisher_gym.Family.load("five-v1")
-    remade = gym.vector.SyncVectorEnv([lambda i=i: Remade(family, i) for i in range(SLOW_BATCH)])
+    remade = gym.vector.SyncVectorEnv([lambda i=i: Remade(family, i) for i in range(BATCH)])
     peer = stepping(remade, EPISODE)
-    yield race("`five-v1`, 1,024 envs / a new env for each episode", five, peer, 100)
+    peer()  # compiles
+    yield race("`five-v1`, 1,024 envs / a new env for each episode", five, peer, 100, rounds=3)
     yield race("`mixed-v1`, 1,024 envs / the scaled vector env", mixed, scaled, None, rounds=3)
 
     def score(problems=200):

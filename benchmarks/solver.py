@@ -137,7 +137,8 @@ def against_resolving(name, market, episodes, target):
         for t in steps:
             program.supply.value = np.maximum(s.average_supply(observations[t])[0] / s.d, 1e-3)
             prices = program.prices().clip(s.low, s.cap)
-            np.testing.assert_allclose(prices, posted[t][0], rtol=1e-2)
+            in_stock = s.stock(observations[t])[0] > 0  # the others are priced at the penalty
+            np.testing.assert_allclose(prices[in_stock], posted[t][0][in_stock], rtol=1e-2)
         return len(steps)
 
     what = f"a decision of `resolve`, {name}, batch of {episodes:,} / parametrised cvxpy"
