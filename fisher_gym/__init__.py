@@ -2,7 +2,7 @@
 
 import lazy_loader
 
-from fisher_gym.core.registry import register_problem, register_training_env
+from fisher_gym.core.registration import register_problem, register_training_env
 
 # The public names are listed in __init__.pyi. Each loads on first use, which keeps import fast.
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,6 +1,6 @@
 from .core.policy import Policy as Policy
 from .core.problem import Problem as Problem
-from .core.registry import register_problem as register_problem
+from .core.registration import register_problem as register_problem
 from .core.scaling import Scaling as Scaling
 from .core.simulator import Simulator as Simulator
 from .core.wrappers import Scaled as Scaled

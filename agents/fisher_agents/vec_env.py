@@ -12,7 +12,8 @@ from fisher_gym.core.columns import REWARD
 from fisher_gym.core.env import SWITCHES, check_options, make_viewer
 from fisher_gym.core.errors import unknown
 from fisher_gym.core.problem import Problem
-from fisher_gym.core.registry import FISHER, PROBLEMS, make_problem
+from fisher_gym.core.registration import PROBLEMS
+from fisher_gym.core.registry import FISHER, make_problem
 from fisher_gym.core.simulator import checked_actions, episode_option
 from fisher_gym.core.wrappers import Transforms
 

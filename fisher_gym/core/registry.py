@@ -1,49 +1,19 @@
-"""The problems by env id, and their registration with Gymnasium."""
+"""Finds and makes the problem behind an env id or an env."""
 
 import pkgutil
 from typing import Any
 
-import gymnasium as gym
-
 from fisher_gym.core.errors import UnknownKeywordError, check_keywords, unknown
 from fisher_gym.core.layers import DIFFERING, acting_wrappers, attributes
 from fisher_gym.core.problem import Problem
+from fisher_gym.core.registration import FOR_TRAINING, PROBLEMS
 
 FISHER = "FisherMarket-v0"
-PROBLEMS: dict[str, str] = {}
-_FOR_TRAINING: dict[str, str] = {}
-_SINGLE, _VECTOR = "fisher_gym.core.env:ProblemEnv", "fisher_gym.core.vector:ProblemVectorEnv"
-
-
-def register_problem(env_id: str, entry_point: str) -> None:
-    """Register `Name-v0` and `NameScaled-v0`, single and vector, for a `"module:Class"`."""
-    PROBLEMS[env_id] = entry_point
-    _register(env_id, env_id, _SINGLE, _VECTOR)
-    scaled = "fisher_gym.core.wrappers:scaled_env", "fisher_gym.core.wrappers:scaled_vector_env"
-    _register(env_id.replace("-v", "Scaled-v"), env_id, *scaled)
-
-
-def register_training_env(env_id: str, entry_point: str, single: str) -> None:
-    """Register a problem that is shaped already and is not scored, with its own single env."""
-    _FOR_TRAINING[env_id] = entry_point
-    _register(env_id, env_id, single, _VECTOR)
-
-
-def _register(name: str, env_id: str, single: str, vector: str) -> None:
-    gym.register(
-        name,
-        entry_point=single,
-        vector_entry_point=vector,
-        kwargs={"problem": env_id},
-        # The env checks its own input and order of calls, at a fraction of the wrappers' cost.
-        order_enforce=False,
-        disable_env_checker=True,
-    )
 
 
 def problem_class(env_id: str) -> type[Problem]:
     """Return the class of the problem with this env id."""
-    known = PROBLEMS | _FOR_TRAINING
+    known = PROBLEMS | FOR_TRAINING
     if env_id not in known:
         raise ValueError(unknown("env", env_id, known))
     return pkgutil.resolve_name(known[env_id])

@@ -18,7 +18,8 @@ from fisher_agents.es.stock import StockForm
 from fisher_agents.mlp import MlpAgent
 from fisher_agents.shipped import FOLDER
 from fisher_gym import Market, compare
-from fisher_gym.core.registry import FISHER, PROBLEMS, make_problem
+from fisher_gym.core.registration import PROBLEMS
+from fisher_gym.core.registry import FISHER, make_problem
 from fisher_gym.evaluation.rollout import Episodes, rollout
 from fisher_gym.family.problem import FamilyProblem
 

@@ -6,7 +6,7 @@ import pytest
 
 from fisher_agents import load, train
 from fisher_gym import register_problem
-from fisher_gym.core.registry import PROBLEMS
+from fisher_gym.core.registration import PROBLEMS
 from fisher_gym.problems.electricity.problem import Electricity
 
 SHORT = {"options": {"n_envs": 4, "n_steps": 8, "batch_size": 32}, "baselines": []}

@@ -14,7 +14,8 @@ from fisher_agents.es.small import SmallForm
 from fisher_agents.mlp import MlpAgent
 from fisher_agents.record import Record
 from fisher_gym import Market, compare
-from fisher_gym.core.registry import PROBLEMS, make_problem
+from fisher_gym.core.registration import PROBLEMS
+from fisher_gym.core.registry import make_problem
 
 STORED = Path(__file__).parent / "stored"
 PANTRY = {  # the market of the stored agents

@@ -4,7 +4,8 @@ import pytest
 from fisher_agents import load, save, sb3_state
 from fisher_agents.learner import learner_class
 from fisher_agents.record import Record
-from fisher_gym.core.registry import PROBLEMS, make_problem, problem_class
+from fisher_gym.core.registration import PROBLEMS
+from fisher_gym.core.registry import make_problem, problem_class
 from fisher_gym.evaluation.models import ModelPolicy
 from fisher_gym.evaluation.rollout import Episodes, mean_return
 

@@ -11,7 +11,8 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecMonitor, VecNormali
 import fisher_gym
 from fisher_agents import NativeVecEnv
 from fisher_baselines import DualGradient
-from fisher_gym.core.registry import PROBLEMS, problem_class
+from fisher_gym.core.registration import PROBLEMS
+from fisher_gym.core.registry import problem_class
 
 PLAIN, SCALED = "FisherMarket-v0", "FisherMarketScaled-v0"
 CASES = [

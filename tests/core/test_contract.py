@@ -15,7 +15,8 @@ import pytest
 from gymnasium.utils.env_checker import check_env, data_equivalence
 
 from fisher_gym import Scaled
-from fisher_gym.core.registry import PROBLEMS, problem_class
+from fisher_gym.core.registration import PROBLEMS
+from fisher_gym.core.registry import problem_class
 
 PLAIN = list(PROBLEMS)
 ALL = PLAIN + [name.replace("-v", "Scaled-v") for name in PLAIN]
@@ -151,7 +152,7 @@ def test_the_spec_round_trips_and_unknown_keywords_are_errors(env_id):
 def test_the_module_prefix_needs_no_import_and_stepping_loads_nothing_heavy():
     code = """if True:
         import sys, gymnasium as gym
-        import fisher_agents, fisher_baselines
+        import fisher_agents, fisher_baselines, fisher_gym
         assert "numba" not in sys.modules
         env = gym.make("fisher_gym:FisherMarket-v0")
         env.reset(), env.step([1.0] * 5)

@@ -7,7 +7,8 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from fisher_gym.core.registry import PROBLEMS, make_problem
+from fisher_gym.core.registration import PROBLEMS
+from fisher_gym.core.registry import make_problem
 from fisher_gym.core.rendering.viewer import History
 
 PRICES = np.array([0.1, 0.2, 0.3, 0.4, 0.5])

@@ -7,7 +7,8 @@ import pytest
 from scipy import stats
 
 from fisher_gym import Market, compare, scale, suite
-from fisher_gym.core.registry import PROBLEMS, make_problem
+from fisher_gym.core.registration import PROBLEMS
+from fisher_gym.core.registry import make_problem
 from fisher_gym.evaluation.intervals import mean_interval
 from fisher_gym.evaluation.scoring import episodes_needed
 from fisher_gym.fisher.presets import PRESETS

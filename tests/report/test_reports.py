@@ -15,7 +15,8 @@ from typer.testing import CliRunner
 import fisher_gym
 from fisher_baselines import DualGradient
 from fisher_gym.cli.main import app
-from fisher_gym.core.registry import FISHER, PROBLEMS, make_problem
+from fisher_gym.core.registration import PROBLEMS
+from fisher_gym.core.registry import FISHER, make_problem
 from fisher_gym.evaluation import search
 from fisher_gym.report.document import Cell, Table
 from fisher_gym.report.latex import tabular
