@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.integrate import quad
 
-from fisher_agents import LookaheadAgent
+from fisher_agents import LookaheadAgent, load, train
 from fisher_agents.es.lookahead.buyers import MOST_WANTS, Buyers
 from fisher_agents.es.lookahead.form import LookaheadForm
 from fisher_gym import Market, compare
@@ -62,3 +62,13 @@ def test_a_long_tailed_table_is_priced_as_well_on_both_sides_of_the_summary(rows
     u = rng.random((rows, 8)) + np.eye(8)[favourite] * (favourite[:, None] + 1) / 4
     w = np.sort(1 + rng.pareto(3, rows))
     assert over_guarded(market=Market(utilities=u, budgets=w), n_buyers=25, episodes=32) < 1.1
+
+
+@pytest.mark.parametrize(("trained", "other"), [("soft", "hard"), ("hard", "soft")])
+def test_training_under_one_kind_of_stock_keeps_the_start_under_the_other(trained, other, tmp_path):
+    brief = {"steps": 1, "validation_episodes": 16, "baselines": []}
+    train("default", "es", out=tmp_path, n_buyers=20, stock=trained, **brief)
+    problem = make_problem(n_buyers=20, stock=other)
+    policies = {"mine": load(tmp_path, problem), "start": LookaheadAgent}
+    scores = compare(policies, n_buyers=20, stock=other, episodes=16).table["shortfall"]
+    assert scores["mine"] == scores["start"]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fisher_agents.agent import Agent, Arrays
-from fisher_agents.es.form import Form
+from fisher_agents.es.form import Form, qualified, regime_of
 from fisher_agents.es.lookahead.form import LookaheadForm
 from fisher_agents.es.options import Options
 from fisher_agents.es.population import population_returns
@@ -50,6 +50,7 @@ class EsLearner(Learner):
         self._config = self._form.config_for(self.transforms)
         priors = self._form.priors(self.problem, self._config, self._rng)
         self._search = options.search(options.started(priors, self.problem), self._rng)
+        self._inherited = options.inherited(self.problem)
         self._player = self._form(self.problem, self._search.weights(), self._config)
         self.default_steps = self._player.affordable_steps(self.problem)
         steps = min(self.default_steps // _GENERATIONS, _LONGEST_ROUND)
@@ -66,7 +67,12 @@ class EsLearner(Learner):
         return -returns.mean(axis=0)
 
     def agent(self) -> Agent:
-        return self._form(self.problem, self._search.weights(), self._config)
+        weights = self._search.weights()
+        if self._inherited:  # so that it keeps its start's skill under the other kind of stock
+            setting: Any = self._player.setting
+            regime = regime_of(setting)
+            weights = self._inherited | {qualified(regime, name): x for name, x in weights.items()}
+        return self._form(self.problem, weights, self._config)
 
     def state(self) -> tuple[Arrays, dict[str, Any]]:
         return self._search.state(), {"form": self._options.form}

@@ -6,7 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from fisher_agents.es.form import CompiledForm, Prior, regime_of
+from fisher_agents.agent import Arrays
+from fisher_agents.es.form import CompiledForm, Prior, qualified, regime_of
 from fisher_agents.es.search import Search
 from fisher_agents.storage import load
 from fisher_gym.core.errors import check_keywords, unknown
@@ -63,6 +64,14 @@ class Options:
             name: Prior(weights[name], spread) if np.any(spread) else Prior(start, spread)
             for name, (start, spread) in priors.items()
         }
+
+    def inherited(self, problem: Problem) -> Arrays:
+        """Return the `start` agent's weights if it has a set for each regime, or else none."""
+        if self.start is None:
+            return {}
+        weights = load(str(self.start), problem, transfer=True).weights
+        by_regime = any(qualified("hard", name) in weights for name in weights)
+        return weights if by_regime else {}
 
     def search(self, priors: Mapping[str, Prior], rng: np.random.Generator) -> Search:
         """Return a search with these settings."""

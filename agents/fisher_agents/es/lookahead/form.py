@@ -40,7 +40,7 @@ class LookaheadForm(CompiledForm):
     def __init__(self, env: Any, weights: Arrays, config: Mapping[str, Any]) -> None:
         super().__init__(env, weights, config)
         if not self.fits(self.setting):
-            raise ValueError("lookahead is for buyers who spend all their money. Use universal.")
+            raise ValueError("lookahead is for buyers who spend all their money. Use guarded.")
         if self.setting.distribution is not None:  # a shared folder comes without its market
             self._study(self.setting)
 
