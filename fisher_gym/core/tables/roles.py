@@ -39,7 +39,7 @@ def _totals(cells: Cells, column: Column, how: How) -> list[str]:
     if cells.find(last) and last not in (how.goods or ()) and not is_number(last):
         headings = {other.name for other in cells.columns}
         totals[-1] |= len(names) > 2 and headings.isdisjoint(column.labels[0][:-1])
-    return names.filter(totals).to_pylist()
+    return names.filter(pa.array(totals)).to_pylist()
 
 
 def rows_named(cells: Cells, columns: list[Column], names: list[str]) -> Bools:
