@@ -102,7 +102,9 @@ def _parsed(cells: Cells, column: Column, mark: str) -> pa.ChunkedArray:
     valid = matches(text, _NUMBER[mark])
     if cells.separator is None or (cells.separator, mark) == (",", ","):
         valid &= ~matches(text, _DOUBTFUL[other])
-    ungrouped = pc.replace_substring_regex(pc.if_else(valid, text, None), f"[{other}{_SPACES}]", "")
+    # In pyarrow 16 to 21, if_else with a null garbles text that is a slice.
+    numerals = pc.case_when(pc.make_struct(valid), text)
+    ungrouped = pc.replace_substring_regex(numerals, f"[{other}{_SPACES}]", "")
     return pc.cast(pc.replace_substring(ungrouped, mark, "."), pa.float64())
 
 
