@@ -11,7 +11,7 @@ import numpy as np
 from fisher_agents.agent import Agent, Arrays
 from fisher_agents.es.form import REGIMES, USUAL, CompiledForm, qualified, regime_of
 from fisher_agents.es.lookahead.form import LookaheadForm
-from fisher_agents.es.options import Options
+from fisher_agents.es.options import Options, started
 from fisher_agents.es.population import row_returns
 from fisher_agents.es.purchases.form import PurchasesForm
 from fisher_agents.learner import Learner
@@ -70,9 +70,9 @@ class FamilyLearner(Learner):
         self.default_steps = _STEPS[chosen.form]
         self._rng, self._steps = np.random.default_rng(seeds), 0
         priors = self._form.priors(self.problem, {}, self._rng)
+        start = chosen.start_agent(self.problem)
         self._searches = {
-            regime: chosen.search(chosen.started(priors, self.problem, regime), self._rng)
-            for regime in REGIMES
+            regime: chosen.search(started(priors, start, regime), self._rng) for regime in REGIMES
         }
 
     def advance(self, progress: float) -> int:

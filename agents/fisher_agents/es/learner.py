@@ -9,7 +9,7 @@ import numpy as np
 from fisher_agents.agent import Agent, Arrays
 from fisher_agents.es.form import Form, qualified, regime_of
 from fisher_agents.es.lookahead.form import LookaheadForm
-from fisher_agents.es.options import Options
+from fisher_agents.es.options import Options, inherited, started
 from fisher_agents.es.population import population_returns
 from fisher_agents.es.small import SmallForm
 from fisher_agents.es.stock import StockForm
@@ -49,8 +49,9 @@ class EsLearner(Learner):
         self._options, self._form = options, _FORMS[options.form]
         self._config = self._form.config_for(self.transforms)
         priors = self._form.priors(self.problem, self._config, self._rng)
-        self._search = options.search(options.started(priors, self.problem), self._rng)
-        self._inherited = options.inherited(self.problem)
+        start = options.start_agent(self.problem)
+        self._search = options.search(started(priors, start), self._rng)
+        self._inherited = inherited(start)
         self._player = self._form(self.problem, self._search.weights(), self._config)
         self.default_steps = self._player.affordable_steps(self.problem)
         steps = min(self.default_steps // _GENERATIONS, _LONGEST_ROUND)

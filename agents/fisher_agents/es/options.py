@@ -45,34 +45,37 @@ class Options:
         self.sigma = number("sigma", self.sigma, 1e-6, 100)
         self.learning_rate = number("learning_rate", self.learning_rate, 1e-6, 1)
 
-    def started(
-        self, priors: dict[str, Prior], problem: Problem, regime: str | None = None
-    ) -> dict[str, Prior]:
-        """Return the priors, moved to the weights that the `start` agent has for a regime.
-
-        The regime is the problem's own by default.
-        """
+    def start_agent(self, problem: Problem) -> CompiledForm | None:
+        """Return the agent that `start` names, if it names one."""
         if self.start is None:
-            return priors
+            return None
         agent = load(str(self.start), problem, transfer=True)
         if not isinstance(agent, CompiledForm) or agent.architecture != self.form:
             raise ValueError(
                 f"start must be an agent of the form {self.form!r}, not {agent.architecture!r}."
             )
-        weights = agent.weights_for(regime or regime_of(agent.setting))
-        return {
-            name: Prior(weights[name], spread) if np.any(spread) else Prior(start, spread)
-            for name, (start, spread) in priors.items()
-        }
-
-    def inherited(self, problem: Problem) -> Arrays:
-        """Return the `start` agent's weights if it has a set for each regime, or else none."""
-        if self.start is None:
-            return {}
-        weights = load(str(self.start), problem, transfer=True).weights
-        by_regime = any(qualified("hard", name) in weights for name in weights)
-        return weights if by_regime else {}
+        return agent
 
     def search(self, priors: Mapping[str, Prior], rng: np.random.Generator) -> Search:
         """Return a search with these settings."""
         return Search(priors, self.population, self.sigma, self.learning_rate, rng)
+
+
+def started(
+    priors: dict[str, Prior], agent: CompiledForm | None, regime: str | None = None
+) -> dict[str, Prior]:
+    """Return the priors, moved to the agent's weights for a regime: by default, its market's."""
+    if agent is None:
+        return priors
+    weights = agent.weights_for(regime or regime_of(agent.setting))
+    return {
+        name: Prior(weights[name], spread) if np.any(spread) else Prior(start, spread)
+        for name, (start, spread) in priors.items()
+    }
+
+
+def inherited(agent: CompiledForm | None) -> Arrays:
+    """Return the agent's weights if it has a set for each regime, or else none."""
+    weights = {} if agent is None else agent.weights
+    by_regime = any(qualified("hard", name) in weights for name in weights)
+    return weights if by_regime else {}
