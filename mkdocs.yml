@@ -24,36 +24,35 @@ validation:
   anchors: warn
 nav:
   - index.md
-  - Use it:
-      - env.md
-      - scaled-env.md
-      - policies.md
-      - compare.md
-      - tuning.md
-      - scale-and-suite.md
-      - families.md
-      - reports.md
-      - rendering.md
-      - training.md
-      - evolved-agents.md
-      - ecosystem.md
-  - Your own market:
-      - markets.md
-      - market-files.md
-      - variations.md
-      - fair-division.md
+  - How to:
+      - how-to/compare.md
+      - how-to/tuning.md
+      - how-to/scale-and-suite.md
+      - how-to/families.md
+      - how-to/reports.md
+      - how-to/training.md
+      - how-to/evolved-agents.md
+      - how-to/ecosystem.md
+      - how-to/markets.md
+      - how-to/fair-division.md
+  - Reference:
+      - reference/env.md
+      - reference/scaled-env.md
+      - reference/family-env.md
+      - reference/rendering.md
+      - reference/policies.md
+      - reference/market-files.md
+      - reference/variations.md
+      - reference/solver.md
+      - reference/architecture.md
+      - reference/api.md
+      - reference/online-lp.md
+      - reference/coupon-budget.md
+      - reference/electricity-market.md
+      - reference/bandit-knapsack.md
   - Results:
-      - learned-pricing.md
-      - baseline-results.md
-      - paper.md
-      - speed.md
-  - Other problems:
-      - problems/online-lp.md
-      - problems/coupon-budget.md
-      - problems/electricity-market.md
-      - problems/bandit-knapsack.md
-  - Project:
-      - reference.md
-      - solver.md
-      - architecture.md
-      - related-work.md
+      - results/learned-pricing.md
+      - results/paper.md
+      - results/speed.md
+      - results/related-work.md
+      - results/baselines.md

@@ -1,4 +1,4 @@
-# RL Zoo's hyperparameters for PPO. docs/ecosystem.md has the command.
+# RL Zoo's hyperparameters for PPO. docs/how-to/ecosystem.md has the command.
 FisherMarketScaled-v0:
   policy: MlpPolicy
   n_timesteps: 1000000

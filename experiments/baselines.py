@@ -1,4 +1,4 @@
-"""Every baseline, default and tuned, on the presets and the suite: docs/baseline-results.md."""
+"""Every baseline, default and tuned, on the presets and the suite: docs/results/baselines.md."""
 
 import pandas as pd
 import typer

@@ -1,4 +1,4 @@
-"""The tables and the picture of docs/learned-pricing.md, on test buyers.
+"""The tables and the picture of docs/results/learned-pricing.md, on test buyers.
 
 Rows of training seeds come from the runs that `pretrained.py` and `ppo.py` left in RUNS.
 Without them, the tables hold the shipped agents and the baselines.

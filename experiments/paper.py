@@ -1,4 +1,4 @@
-"""Every claim of Jalota and Ye's slides, measured: the tables and figure of docs/paper.md."""
+"""Every claim of Jalota and Ye's slides, measured for docs/results/paper.md."""
 
 import numpy as np
 import pandas as pd

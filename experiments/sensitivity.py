@@ -1,4 +1,4 @@
-"""How far the results on `default` rest on the tie rule: a table of docs/baseline-results.md."""
+"""How far the results on `default` rest on the tie rule: a table of docs/results/baselines.md."""
 
 import typer
 from paper import cell, show

@@ -64,7 +64,7 @@ def whole_unit_losses(episodes):
 
 
 def main(quick: bool = False, figure: str = "docs/images/whole-units.png"):
-    """Print the two tables of docs/variations.md, and draw its figure."""
+    """Print the two tables of docs/reference/variations.md, and draw its figure."""
     episodes = 20 if quick else 2000
     policies = ["resolve", "pacing"] if quick else POLICIES
     print(shortfalls(policies, episodes).to_markdown(), end="\n\n")

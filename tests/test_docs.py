@@ -46,7 +46,9 @@ def test_examples_run(page, tmp_path, monkeypatch):
     "package", [fisher_gym, fisher_baselines, fisher_agents, bandit, coupon, electricity, online_lp]
 )
 def test_every_public_name_is_in_the_reference(package):
-    listed = re.findall(r"^::: (\S+)", (ROOT / "docs" / "reference.md").read_text(), re.MULTILINE)
+    listed = re.findall(
+        r"^::: (\S+)", (ROOT / "docs" / "reference" / "api.md").read_text(), re.MULTILINE
+    )
     for name in package.__all__:
         assert getattr(package, name).__doc__, name
         assert f"{package.__name__}.{name}" in listed

@@ -2,8 +2,8 @@
 
 They come from the public constants, the stock and the past prices and purchases, and from nothing
 else. Money is counted in what a buyer spends on average, and prices in reference prices.
-`docs/families.md` defines each column. Saved agents depend on them, so a change needs a new version
-of the env.
+`docs/reference/family-env.md` defines each column. Saved agents depend on them, so a change
+needs a new version of the env.
 """
 
 import math

@@ -16,7 +16,7 @@ def squashed(x):
 
 
 def documented(s, stock, prices, purchases):
-    """Return the features as docs/families.md defines them, from a whole history in float64."""
+    """Return the features of docs/reference/family-env.md, from a whole history in float64."""
     m, t = s.m, len(prices)
     log_p, sales = np.log(prices / s.r), prices * purchases / s.spending
     z, left, cap = np.maximum(stock * s.r / s.spending, 1e-9), max(s.n - t, 1), s.cap[0] / s.r[0]

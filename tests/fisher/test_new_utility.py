@@ -1,4 +1,4 @@
-"""The utility that docs/architecture.md adds needs nothing but its class and a registration."""
+"""The utility of docs/reference/architecture.md needs only its class and a registration."""
 
 import re
 from pathlib import Path
@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 import fisher_gym
 from fisher_gym.fisher.utility import UTILITY_FUNCTIONS
 
-PAGE = Path(__file__).parents[2] / "docs" / "architecture.md"
+PAGE = Path(__file__).parents[2] / "docs" / "reference" / "architecture.md"
 U, W, C = np.array([[1.0, 2], [4, 1], [1, 1]]), np.array([1.0, 2, 3]), np.array([1.0, 2])
 
 

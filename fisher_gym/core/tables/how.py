@@ -17,7 +17,7 @@ TABLE = ContextVar("table", default="")  # the name of the second table that is 
 
 @dataclass
 class How:
-    """The options of one reading, which docs/market-files.md defines.
+    """The options of one reading, which docs/reference/market-files.md defines.
 
     A step that is in doubt calls `ask` and goes on with the likeliest answer, so that the user
     hears of every doubt at once.
