@@ -5,8 +5,8 @@
 2. A CES, Cobb–Douglas or Leontief buyer's bundle gives the utilities away. Such a buyer is as good
    as revealed, and the rest is `empirical`.
 3. A linear buyer shows only which good was best at these prices. Their choices are fitted by an
-   average of logit models (`estimates/inferred_tastes.py`), which gives each good's share of
-   spending, how strongly it answers prices, and the news that a sale would bring.
+   average of logit models (`fisher_gym/fisher/inferred_tastes.py`), which gives each good's share
+   of spending, how strongly it answers prices, and the news that a sale would bring.
 4. Solve `guarded`'s equation on that estimate, as `empirical` does.
 """
 
@@ -16,9 +16,14 @@ import numpy as np
 
 from fisher_baselines.empirical import EmpiricalPricing
 from fisher_baselines.estimates.equation import Spending
-from fisher_baselines.estimates.inferred_tastes import MODELS, InferredTastes, revealed_utilities
 from fisher_gym.core.arrays import Bools, Floats
 from fisher_gym.core.problem import Info
+from fisher_gym.fisher.inferred_tastes import (
+    MODELS,
+    InferredTastes,
+    before_rounding,
+    revealed_utilities,
+)
 
 _BOLDNESS = 1.3  # the fit understates elasticity, which is highest near the prices that clear
 _ABSORBED = 0.45  # of the elasticity: how far substitutes take up the news of a sale
@@ -48,7 +53,7 @@ class InferredPricing(EmpiricalPricing):
             spent += _turned_away(spent, s.stock(observation) <= 0)
         spent = utility.with_money(spent, ~spent.any(axis=1))
         w = spent.sum(axis=1)
-        self.budgets.add(_before_rounding(w, p / s.mean_budget) if s.rules.whole else w)
+        self.budgets.add(before_rounding(w, p / s.mean_budget) if s.rules.whole else w)
         if utility.linear:
             self.tastes.add(utility.with_money(np.log(p / s.r), 0.0), spent, self.budgets.lump)
         else:
@@ -77,8 +82,3 @@ def _turned_away(spent: Floats, sold_out: Bools) -> Floats:
     cut_short = (sold_out & (spent > 0)).any(axis=1, keepdims=True) | (paid == 0)
     unspent = np.where(cut_short, np.maximum(1 - paid, 0), 0)
     return unspent * sold_out / np.maximum(sold_out.sum(axis=1, keepdims=True), 1)
-
-
-def _before_rounding(paid: Floats, p: Floats) -> Floats:
-    """Return the likely budget of a buyer of whole units, whose change buys no further unit."""
-    return paid + np.minimum(p.min(axis=1) / 2, 1)

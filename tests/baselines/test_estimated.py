@@ -9,11 +9,11 @@ from scipy.special import softmax
 
 from fisher_baselines import EmpiricalPricing, GuardedPricing, InferredPricing, PacingPricing
 from fisher_baselines.estimates.budgets import Budgets
-from fisher_baselines.estimates.inferred_tastes import InferredTastes, revealed_utilities
 from fisher_baselines.estimates.seen_types import admit, no_types, spend
 from fisher_gym import Market
 from fisher_gym.core.registry import make_problem
 from fisher_gym.evaluation.rollout import Episodes, rollout
+from fisher_gym.fisher.inferred_tastes import InferredTastes, revealed_utilities
 
 BOTH = pytest.mark.parametrize("policy", [EmpiricalPricing, InferredPricing])
 SEEDS = st.integers(0, 1 << 32)

@@ -122,3 +122,8 @@ def revealed_utilities(rho: float, p: Floats, x: Floats) -> Floats:
     """Return the utilities, up to a factor, of buyers with `ρ < 1` who took `x` at `p`."""
     x = x / np.maximum(x.max(axis=1, keepdims=True), 1e-300)  # so that no power overflows
     return x if rho == -math.inf else p * x ** (1 - rho)
+
+
+def before_rounding(paid: Floats, p: Floats) -> Floats:
+    """Return the likely budget of a buyer of whole units, whose change buys no further unit."""
+    return paid + np.minimum(p.min(axis=1) / 2, 1)
