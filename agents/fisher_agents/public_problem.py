@@ -1,6 +1,7 @@
 """An env's public constants, which are all that an agent needs of its market in order to act."""
 
 import copy
+import dataclasses
 import json
 from collections.abc import Mapping
 from typing import Any, NoReturn, get_type_hints
@@ -19,7 +20,8 @@ def public_constants(problem: Problem) -> dict[str, Any]:
     """Return the setting that every policy is told and the env's spaces, in JSON's types."""
     if problem.setting_class is None:
         return {}
-    told, space = vars(problem.setting("observation")), problem.action_space
+    setting, space = problem.setting("observation"), problem.action_space
+    told = {field.name: getattr(setting, field.name) for field in dataclasses.fields(setting)}
     constants = {name: value for name, value in told.items() if value is not None}
     constants["observation_size"] = problem.observation_space.shape[0]
     if isinstance(space, gym.spaces.Box):
@@ -40,6 +42,7 @@ class PublicProblem(Problem):
         self.constants = setting(**{k: _typed(constants[k], kind) for k, kind in kinds.items()})
         self.env_id, self.n = env_id, self.constants.n  # type: ignore[misc]
         self.horizon_keyword = self._class.horizon_keyword  # type: ignore[misc]
+        self.told = self._class.told  # type: ignore[misc]
         unbounded = np.full(constants["observation_size"], np.inf)
         self.observation_space = box(-unbounded, unbounded)
         if "choices" in constants:

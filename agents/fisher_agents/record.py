@@ -97,7 +97,8 @@ class Record(BaseModel):
         if stock is None:
             return True
         if trained is not None:
-            scaled = np.multiply(trained, problem.n / self.keywords[problem.horizon_keyword])
+            horizon = np.max(self.keywords[problem.horizon_keyword])  # which may be a range
+            scaled = np.multiply(trained, problem.n / horizon)
             if np.allclose(stock, scaled, rtol=1e-9, atol=0):
                 return True
         # The market's own supply can be rounded to whole units, differently at each horizon.

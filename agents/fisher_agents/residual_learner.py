@@ -67,7 +67,8 @@ class ResidualLearner(PpoLearner):
     def _make_env(self, n_envs: int) -> Any:
         problem, guarded = self.problem, AroundGuarded(self.problem).guarded
         late = math.ceil(_LATE * guarded.setting.m * guarded.lump)
-        problem = shortened(problem, late) if late < problem.n else problem
+        if late < problem.n and not guarded.setting.conditions:  # conditions matter throughout
+            problem = shortened(problem, late)
         shaped = self.transforms["shape_reward"]
         return ResidualVecEnv(NativeVecEnv(problem, n_envs, info_keys=(), shape_reward=shaped))
 

@@ -11,18 +11,21 @@ from fisher_gym.core.problem import Info
 class PacingPricing(FisherPolicy):
     """`p_j = min(λ_j, r_j·d_j·(buyers left + k)/remaining_j)`, and `λ_j` once sold out.
 
+    With deliveries or a shelf life, the buyers and the stock are those of the setting's `outlook`.
+
     Args:
         env: The env to price.
-        k: The number of extra buyers to keep stock for; by default the number of goods.
+        k: The number of extra buyers to keep stock for. By default it is the number of goods, times
+            the square root of the number of buyers that a price serves.
     """
 
     parameters: ClassVar = {"k": (0.1, 3000.0)}
 
     def __init__(self, env: Any, k: float | None = None) -> None:
         super().__init__(env)
-        self.k = self.setting.m if k is None else number("k", k, 0, 1e12)
+        self.k = self.setting.margin if k is None else number("k", k, 0, 1e12)
 
     def price(self, observation: Floats, info: Info) -> Floats:
         s = self.setting
-        spending = s.r * s.d * (s.buyers_left(observation) + self.k)
-        return clearing_price(spending, s.stock(observation), s.cap)
+        stock, buyers = s.outlook(observation, self.k)
+        return clearing_price(s.r * s.d * (buyers + self.k), stock, s.cap)

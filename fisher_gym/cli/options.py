@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import re
 from collections.abc import Callable
 from typing import Annotated, Any
 
@@ -27,12 +28,14 @@ Command = Callable[..., None]
 _market = functools.partial(Option, rich_help_panel="Market", show_default=False)
 
 Buyers = Annotated[
-    int | None,
+    str | None,
     _market(
         "--buyers",
+        "--n-buyers",
         "--horizon",
         help="The length of an episode (default: the problem's own; 200 for a Fisher market, "
-        "all rows under --replay, each market's own in suite).",
+        "all rows under --replay, each market's own in suite). LOW-HIGH, as in 100-300, hides it.",
+        metavar="N",
     ),
 ]
 
@@ -40,7 +43,7 @@ Buyers = Annotated[
 def several_markets(
     market: Annotated[list[str] | None, _market(help="A preset's name or a file.")] = None,
     penalty: Annotated[float | None, _market(help="The penalty multiplier (default 2).")] = None,
-    capacity: Annotated[str | None, _market(help="Each good's total, as in 3,5,2.")] = None,
+    capacity: Annotated[str | None, _market(help="Each good's stock, as in 3,5,2.")] = None,
     utility: Annotated[
         str | None, _market(help="linear, quasi-linear, cobb-douglas, leontief or ces.")
     ] = None,
@@ -50,6 +53,17 @@ def several_markets(
     replay: Annotated[bool, _market("--replay", help="Serve the rows in their order.")] = False,
     forecast: Annotated[str | None, _market(help="The market that policies believe in.")] = None,
     ties: Annotated[str | None, _market(help="remaining (default), first or random.")] = None,
+    price_period: Annotated[
+        str | None, _market(help="How many buyers a price serves.", metavar="N")
+    ] = None,
+    deliveries: Annotated[
+        list[str] | None,
+        _market(
+            help="BUYERS:AMOUNTS, as in 100:3,5,2, for stock that arrives after so many buyers. "
+            "Repeat it for more. Or a number of equal lots, of which the opening stock is one."
+        ),
+    ] = None,
+    shelf_life: Annotated[int | None, _market(help="How many buyers a lot lasts for.")] = None,
     env: Annotated[str, _market(help="Another problem's id, such as OnlineLP-v0.")] = FISHER,
     more: Annotated[list[str] | None, _market("--set", help="Any env keyword: key=value.")] = None,
     read: Read = None,
@@ -66,6 +80,9 @@ def several_markets(
         "replay": replay or None,
         "forecast": forecast,
         "ties": ties,
+        "price_period": None if price_period is None else _period(price_period),
+        "deliveries": deliveries_of(deliveries) if deliveries else None,
+        "shelf_life": shelf_life,
         "read": reading_options(read) or None,
     }
     return {"env": env, **env_keywords(env, given, more)}
@@ -115,13 +132,39 @@ def _one_market(**values: Any) -> dict[str, Any]:
 with_env_options = with_options(_one_market)
 
 
-def horizon(keywords: dict[str, Any], buyers: int | None) -> dict[str, int]:
+def horizon(keywords: dict[str, Any], buyers: str | None) -> dict[str, Any]:
     """Return `--buyers` as the keyword that the chosen problem calls it."""
     if buyers is None:
         return {}
-    given = {problem_class(keywords["env"]).horizon_keyword: buyers}
+    given = {problem_class(keywords["env"]).horizon_keyword: buyer_count(buyers)}
     merged(keywords, given)  # which refuses a horizon that --set gives too
     return given
+
+
+def buyer_count(text: str) -> int | list[int]:
+    """Return the number in text such as `200`, or the two ends of `100-300`."""
+    found = re.fullmatch(r"(-?[\d_]+)(?:\s*(?:-|–|,|:|\.\.|to)\s*([1-9]\d*))?", text.strip("()[] "))
+    if not found:
+        raise ValueError(f"--buyers takes a whole number, or a range as in 100-300, not {text!r}.")
+    low, high = found.groups()
+    return int(low) if high is None else [int(low), int(high)]
+
+
+def _period(text: str) -> Any:
+    """Return a length, a list of them as in `12,30,7`, or a word for the env to judge."""
+    parts = [int(part) if part.strip().isdecimal() else part for part in text.split(",")]
+    return parts if len(parts) > 1 else parts[0]
+
+
+def deliveries_of(texts: list[str]) -> Any:
+    """Return the keyword of `--deliveries`: a number of lots, JSON, or `BUYERS:AMOUNTS` pairs."""
+    if len(texts) == 1 and (texts[0].isdecimal() or texts[0].startswith("[")):
+        return assignments([f"deliveries={texts[0]}"])["deliveries"]
+    pairs = [text.partition(":")[::2] for text in texts]
+    for text, (t, amounts) in zip(texts, pairs, strict=True):
+        if not (t.strip().isdecimal() and amounts):
+            raise ValueError(f"--deliveries takes BUYERS:AMOUNTS, as in 100:3,5,2, not {text!r}.")
+    return [[int(t), numbers("--deliveries", amounts)] for t, amounts in pairs]
 
 
 def numbers(option: str, text: str) -> float | list[float]:

@@ -90,9 +90,11 @@ class Policy(ABC):
         state: Any = None,
         episode_start: Any = None,
         deterministic: bool = True,
+        info: Info | None = None,
     ) -> tuple[Any, None]:
         """Return the action for one observation or a batch, as an SB3 model does.
 
-        A new episode is recognised by the step count in its observation.
+        A new episode is recognised by the step count in its observation. A policy that knows
+        purchases reads them from the fall in stock, or from `info`, the last that the env gave.
         """
-        return self._predictor(self, observation), None
+        return self._predictor(self, observation, info), None

@@ -31,11 +31,12 @@ class Predictor:
         self._n, self._size = problem.n, problem.observation_space.shape[0]
         self._action_space = problem.action_space
         self._action_shape = problem.action_shape
+        self._of_purchases = problem.told.get("purchases", ())
         self._last = self._actions = np.empty((0, self._size))
         self._cohorts: dict[int, _Cohort] = {}
         self._cohort_of = np.empty(0, np.int64)
 
-    def __call__(self, policy: AnyPolicy, given: Any) -> Any:
+    def __call__(self, policy: AnyPolicy, given: Any, info: Info | None) -> Any:
         if policy.knows == "past buyers":
             raise ValueError(
                 f"{type(policy).__name__} needs each buyer revealed, which predict() cannot pass. "
@@ -45,7 +46,7 @@ class Predictor:
         if policy.learned and (first := observation[:, CLOCK] == 0).any():
             policy.setting.check_start(observation[first])
         if not np.array_equal(observation, self._last):  # asking twice is not a step
-            self._advance(policy, observation)
+            self._advance(policy, observation, self._told(info, observation))
         actions = self._actions.reshape(-1, *self._action_shape).astype(self._action_space.dtype)
         return actions[0] if np.ndim(given) == 1 else actions
 
@@ -63,17 +64,27 @@ class Predictor:
             )
         return observation
 
-    def _advance(self, policy: AnyPolicy, observation: Floats) -> None:
+    def _told(self, info: Info | None, observation: Floats) -> Info:
+        """Return what an env's `info` tells a policy that knows purchases, with a row for each."""
+        if not info:
+            return {}
+        if missing := set(self._of_purchases) - set(info):
+            raise ValueError(f"info lacks {', '.join(sorted(missing))}. Pass the env's own.")
+        rows = len(observation)
+        return {key: floats(key, info[key]).reshape(rows, -1) for key in self._of_purchases}
+
+    def _advance(self, policy: AnyPolicy, observation: Floats, told: Info) -> None:
         if len(observation) != len(self._last):
             self._last = np.full_like(observation, np.inf)
             self._actions = np.zeros((len(observation), *(self._action_shape or (1,))))
             self._cohort_of = np.zeros(len(observation), np.int64)
-        steps = observation[:, CLOCK] - self._last[:, CLOCK]
+        steps = policy.setting.steps_taken(observation) - policy.setting.steps_taken(self._last)
         fresh = (steps < 0) | (observation[:, CLOCK] == 0)
         standing = (observation == self._last)[~fresh].all()  # as after a partial reset
         skipped = observation[fresh, CLOCK].any() or not (standing or (steps[~fresh] == 1).all())
         if policy.knows == "purchases":
-            self._refuse_restock(policy, observation, ~fresh)
+            if not told:
+                self._refuse_restock(policy, observation, ~fresh)
             if skipped:
                 raise ValueError(
                     f"{type(policy).__name__} learns from each purchase, so predict() must see "
@@ -86,7 +97,9 @@ class Predictor:
             staying = self._cohort_of[cohort.rows] == number
             now = np.where(staying[:, None], observation[cohort.rows], cohort.observation)
             info: Info = {}
-            if policy.knows == "purchases":
+            if policy.knows == "purchases" and told:
+                info = {key: values[cohort.rows] for key, values in told.items()}
+            elif policy.knows == "purchases":
                 info = policy.setting.infer_info(cohort.observation, cohort.action, now)
             cohort.observation, cohort.action = now, self._act(cohort.policy, now, info)
             self._actions[cohort.rows[staying]] = cohort.action[staying]
@@ -102,8 +115,8 @@ class Predictor:
         if "purchase" in told and (told["purchase"] < 0).any():
             raise ValueError(
                 f"The stock rose in the middle of an episode. {type(policy).__name__} learns from "
-                "each purchase, which predict() reads as the fall in stock. To restock, call "
-                "start() and then price(), whose info gives each purchase."
+                "each purchase, which predict() reads as the fall in stock. To restock, pass the "
+                "info that gives each purchase to predict(), or call start() and then price()."
             )
 
     def _act(self, policy: AnyPolicy, observation: Floats, info: Info) -> Floats:

@@ -11,6 +11,8 @@ import gymnasium as gym
 import numpy as np
 
 from fisher_gym.core.arrays import Floats, Keys
+from fisher_gym.core.columns import CLOCK
+from fisher_gym.core.formatting import counted
 from fisher_gym.core.jumps import Jumps
 from fisher_gym.core.scaling import Scaling
 from fisher_gym.core.simulator import Simulator
@@ -32,6 +34,10 @@ class Setting:
 
     def check_start(self, observation: Floats) -> None:
         """Refuse first observations that show the env to be another than this setting's."""
+
+    def steps_taken(self, observation: Floats) -> Floats:
+        """Return how many steps led to each observation."""
+        return observation[:, CLOCK]
 
     def infer_info(self, before: Floats, action: Floats, after: Floats) -> Info:
         """Return what a policy that knows purchases is told of a step, from observations alone."""
@@ -144,6 +150,26 @@ class Problem(ABC):
     def shown_keywords(self) -> dict[str, Any]:
         """Return the settings that a result's heading shows, where they are not the defaults."""
         return self.keywords()
+
+    def horizon_text(self) -> str:
+        """Return the length of an episode, in words such as "200 buyers"."""
+        return counted(self.n, self.step_noun)
+
+    @classmethod
+    def at_horizon(cls, keywords: dict[str, Any], n: int) -> dict[str, Any]:
+        """Return the keywords that `scale` was given, for one of its horizons."""
+        if cls.horizon_keyword in keywords:
+            raise ValueError(
+                f"scale sets {cls.horizon_keyword} itself. Give the values as horizons."
+            )
+        return keywords | {cls.horizon_keyword: n}
+
+    def shortened_keywords(self, n: int) -> dict[str, Any]:
+        """Return the keywords to change for `n` steps, with the same supply per step."""
+        changes: dict[str, Any] = {self.horizon_keyword: n}
+        if (capacity := self.keywords().get("capacity")) is not None:
+            changes["capacity"] = np.multiply(capacity, n / self.n)
+        return changes
 
     def unseen_keywords(self) -> dict[str, Any]:
         """Return the keywords to change for tuning and training, which must not see the test."""

@@ -35,6 +35,9 @@ class Scaling(ABC):
     def observe(self, observation: Floats) -> NDArray[np.float32]:
         """Return the features of plain observations, in a fresh array."""
 
+    def follow(self, simulator: Simulator) -> None:  # noqa: B027
+        """Prepare a simulator, before the first step whose `bonus` is wanted."""
+
     def bonus(self, simulator: Simulator) -> Floats:
         """Return the shaping term of the step just taken: 0 for a row that has just been reset."""
         return np.zeros(len(simulator.done))

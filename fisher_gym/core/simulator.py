@@ -1,7 +1,7 @@
 """The batched simulator under every env and under the evaluation loop."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -60,6 +60,10 @@ class Simulator(ABC):
             raise ValueError(f"{self._refusal(actions)} The episode is as it was.")
         self.frame = frame
         return ended
+
+    def closing(self) -> Mapping[str, Floats]:
+        """Return what `Problem.scores` needs of each episode, other than sums over its steps."""
+        return {}
 
     @abstractmethod
     def _start(self, rows: Ints) -> None:

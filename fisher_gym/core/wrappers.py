@@ -22,6 +22,8 @@ class Transforms:
         self.simulator = simulator
         if scale_action or scale_observation or shape_reward:
             self.scaling = problem.scaling()
+        if shape_reward:
+            self.scaling.follow(simulator)
         self.scale_action, self.scale_observation = scale_action, scale_observation
         self.shape_reward, self._plain = shape_reward, problem.action_shape
         self.action_space = (self.scaling if scale_action else problem).action_space

@@ -10,7 +10,7 @@ import pandas as pd
 
 from fisher_gym.core.arrays import Floats
 from fisher_gym.core.errors import unknown
-from fisher_gym.core.formatting import counted, spaced, with_seeds
+from fisher_gym.core.formatting import spaced, with_seeds
 from fisher_gym.core.problem import Problem
 from fisher_gym.evaluation import sweeps
 from fisher_gym.evaluation.caveats import on_contestant, settings, suite_horizon
@@ -144,7 +144,7 @@ class Comparison(Result):
 
     def heading(self) -> str:
         problem = self.problem
-        steps = counted(problem.n, problem.step_noun)
+        steps = problem.horizon_text()
         return self._heading(problem.market.name + settings(problem), f"of {steps}")
 
     def summaries(self) -> list[pd.DataFrame]:

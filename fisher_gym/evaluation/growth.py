@@ -121,7 +121,8 @@ class Growth(Series):
 
     def _keywords(self) -> dict[str, Any]:
         keywords = self.problem.keywords() | {"horizons": list(self.comparisons)}
-        del keywords[self.problem.horizon_keyword]
+        if isinstance(keywords[self.problem.horizon_keyword], int):  # a range gives a proportion
+            del keywords[self.problem.horizon_keyword]
         return keywords
 
     def _files(self) -> dict[str, Any]:
@@ -159,14 +160,11 @@ def scale(
     """
     if not isinstance(env, str):
         raise ValueError("An env that exists has one horizon. Give scale its id and keywords.")
-    keyword = problem_class(env).horizon_keyword
-    if keyword in keywords:
-        raise ValueError(f"scale sets {keyword} itself. Give the values as horizons.")
     given = horizons if isinstance(horizons, Iterable) else [horizons]
     lengths = sorted({count("Each horizon", n, MAX_STEPS) for n in given})
     if len(lengths) < 2:
         raise ValueError("A slope needs at least two different horizons, such as 250,1000,4000.")
-    problems = [make_problem(env, **keywords, **{keyword: n}) for n in lengths]
+    problems = [make_problem(env, **problem_class(env).at_horizon(keywords, n)) for n in lengths]
     policies = labelled(policies, problems[0])
     run: dict[str, Any] = {"episodes": episodes, "seed": seed, "split": split, "jobs": jobs}
     return Growth({p.n: compare(policies, env=p, progress=progress, **run) for p in problems})

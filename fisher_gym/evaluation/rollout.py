@@ -139,6 +139,7 @@ def rollout(
     if reward_only:
         return Outcome({"reward": total}, simulator.observation, seconds)
     totals = {"reward": total[:, REWARD], **simulator.problem.info(total), **tallies}
+    totals |= simulator.closing()
     return Outcome(totals, simulator.observation, seconds)
 
 

@@ -9,8 +9,6 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from fisher_gym.core.limits import MAX_EPISODES, count, number
 from fisher_gym.core.policy import Policy
 from fisher_gym.core.problem import Problem
@@ -170,7 +168,5 @@ def unseen(problem: Problem) -> Problem:
 
 def shortened(problem: Problem, n: int) -> Problem:
     """Return the problem with `n` steps, and the same supply per step."""
-    keywords = problem.keywords() | {"market": problem.market, problem.horizon_keyword: n}
-    if keywords.get("capacity") is not None:
-        keywords["capacity"] = np.multiply(keywords["capacity"], n / problem.n)
+    keywords = problem.keywords() | {"market": problem.market} | problem.shortened_keywords(n)
     return type(problem)(**keywords)

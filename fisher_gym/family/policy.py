@@ -23,7 +23,7 @@ class _View:
     """A batch of one market's episodes, in the family env's observations and actions."""
 
     def __init__(self, setting: FisherSetting, goods: int, episodes: int) -> None:
-        self._m, self._constants = setting.m, packed([setting])
+        self._m, self._constants = setting.m, packed(setting)
         self._observer = Observer(self._constants, episodes, goods)
         self._observer.keeps_money[:] = setting.utility_function.keeps_money
         self._state = np.zeros((episodes, setting.m + 1))

@@ -20,15 +20,22 @@ WELFARE, PENALTY, COST, _BLOCKS = range(REWARD + 1, REWARD + 5)
 PURCHASE, PRICES, OVERUSE, BUYER = np.arange(4, dtype=np.uint64)
 
 # A market's constants: lines with an entry per good, and a last line of single numbers.
-C, D, PER_D, LAMBDA, LOW, HIGH, R, CEILING, STATIC, NUMBERS = LINES = range(10)
-N, M, MEAN_BUDGET, SPENDING, STEP, RHO, TIE_RULE, TIE_TOLERANCE, HARD, WHOLE = SINGLES = range(10)
+LINES, SINGLES = range(12), range(12)
+C, D, PER_D, LAMBDA, LOW, HIGH, R, CEILING, STATIC, OPENING, THINNEST, NUMBERS = LINES
+N, M, MEAN_BUDGET, SPENDING, STEP, RHO, TIE_RULE, TIE_TOLERANCE, HARD, WHOLE = SINGLES[:10]
+MARGIN, CONDITIONED = SINGLES[10:]
 
 
-def info_fields(m: int, reveal_buyer: bool) -> dict[str, int | None]:
-    """Return the `info` keys in the frame's order."""
+def info_fields(m: int, reveal_buyer: bool, period: int = 1) -> dict[str, int | None]:
+    """Return the `info` keys in the frame's order, given the most buyers that a step serves."""
     fields = {"welfare": None, "penalty": None, "cost": None}
-    buyer = {"budget": None, "utilities": m} if reveal_buyer else {}
-    return {**fields, "purchase": m, "prices": m, "overuse": m, **buyer}
+    buyers = {"budget": period if period > 1 else None, "utilities": period * m}
+    return {**fields, "purchase": m, "prices": m, "overuse": m, **(buyers if reveal_buyer else {})}
+
+
+def frame_width(m: int) -> int:
+    """Return the number of columns in a frame that reveals no buyer."""
+    return _BLOCKS + int(BUYER) * m
 
 
 @lean_kernel

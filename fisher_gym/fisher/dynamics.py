@@ -99,7 +99,8 @@ def bundle_step(
         satisfaction = utility.demand(visit, x)
         if visit.rules.hard or visit.rules.whole:
             share = FLOOR * visit.w / constants[k, at.NUMBERS, at.MEAN_BUDGET]
-            satisfaction = max(satisfaction, utility.log_floor(visit.u, share, constants[k, at.D]))
+            supply = constants[k, at.THINNEST]
+            satisfaction = max(satisfaction, utility.log_floor(visit.u, share, supply))
         welfare, penalty, cost = visit.w * satisfaction - utility.kept(visit, x), 0.0, 0.0
         for j in range(m):
             charge, increase = _sell(constants, k, state, frame, row, j)
@@ -119,11 +120,12 @@ def plan_of(constants: Floats, row: Any) -> Any:
 @lean_kernel
 def last_buyer(queue: Queue, state: Floats, row: Any) -> Any:
     """Return where in the table the buyer is whom a row has just served."""
-    return _queued(queue, int(state[row, at.SERVED]) - 1, row)
+    return queued(queue, int(state[row, at.SERVED]) - 1, row)
 
 
 @lean_kernel
-def _queued(queue: Queue, t: int, row: Any) -> Any:
+def queued(queue: Queue, t: int, row: Any) -> Any:
+    """Return where in the table a row's buyer `t` is."""
     return uint(queue[uint(t & (len(queue) - 1)), row])
 
 
@@ -139,7 +141,7 @@ def _idle(done: Bools, frame: Floats, row: Any) -> bool:
 @lean_kernel
 def _arrive(table: Floats, queue: Queue, state: Floats, frame: Floats, row: Any, m: Any) -> Any:
     """Return where in the table a row's next buyer is, and reveal them if the frame has room."""
-    buyer, start = _queued(queue, int(state[row, m]), row), start_of(at.BUYER, m)
+    buyer, start = queued(queue, int(state[row, m]), row), start_of(at.BUYER, m)
     for column in range(start, uint(frame.shape[1])):
         frame[row, column] = table[buyer, column - start]
     return buyer

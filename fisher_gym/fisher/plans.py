@@ -8,6 +8,7 @@ import numpy as np
 from fisher_gym.core.arrays import Floats, Ints
 from fisher_gym.fisher import columns as at
 from fisher_gym.fisher.arrivals import Arrivals
+from fisher_gym.fisher.conditions.schedule import ARRIVES, KEPT, Schedule, blank, with_rows
 from fisher_gym.fisher.setting import FisherSetting
 from fisher_gym.fisher.utility import Utility
 
@@ -37,6 +38,9 @@ class Plans:
         constants: What `packed` returns, with each plan's step and its static prices.
         steps: The number of the step of each utility whose buyers take bundles.
         any_one_good: Whether some plan is the paper's market.
+        schedule: Each plan's selling conditions, once some plan has had any.
+        any_held: Whether some plan has held a price for several buyers.
+        any_withheld: Whether some plan has had a good off offer.
     """
 
     def __init__(self, size: int, m: int) -> None:
@@ -44,7 +48,8 @@ class Plans:
         self.each: list[Any] = [None] * size
         self.groups, self.places = np.zeros(size, np.int64), np.zeros(size, np.int64)
         self.steps: dict[Utility, int] = {}
-        self.any_one_good = True
+        self.any_one_good, self.any_held, self.any_withheld = True, False, False
+        self.schedule: Schedule | None = None
 
     @classmethod
     def of(cls, *plans: Plan) -> "Plans":
@@ -62,12 +67,20 @@ class Plans:
             own[:, at.STATIC, : s.m] = static * (s.spending / worth)
             own[:, at.NUMBERS, at.STEP] = self._step(s)
             self.constants[rows] = own
+            if s.conditions or self.schedule:
+                self._schedule(rows, s)
             self.groups[rows], self.places[rows] = group, np.arange(len(rows))
             for row in rows.tolist():
                 self.each[row] = plan
         used = set(np.unique(self.constants[:, at.NUMBERS, at.STEP]).tolist())
         self.steps = {utility: step for utility, step in self.steps.items() if step in used}
         self.any_one_good = ONE_GOOD in used
+
+    def _schedule(self, rows: Ints, s: FisherSetting) -> None:
+        own = s.schedule
+        self.schedule = with_rows(self.schedule or blank(len(self.each), self.m), rows, own)
+        self.any_held |= bool(own.periods.max() > 1)
+        self.any_withheld |= not (own.lots[:, :, ARRIVES] + own.lots[:, :, KEPT]).all()
 
     def _step(self, s: FisherSetting) -> int:
         utility = s.utility_function
@@ -77,19 +90,19 @@ class Plans:
         return self.steps.setdefault(utility, unused)
 
 
-def packed(settings: Sequence[FisherSetting]) -> Floats:
-    """Return public constants by setting, line and good.
+def packed(s: FisherSetting) -> Floats:
+    """Return a setting's constants as those of one plan: by plan, line and good.
 
     They are one array of floats, because Numba types that faster than a tuple or a record, which a
     single env would feel.
     """
-    m = max(s.m for s in settings)
-    return np.concatenate([_pack(s, 1, m) for s in settings])
+    return _pack(s, 1, s.m)
 
 
 def _blank(rows: int, m: int) -> Floats:
     constants = np.ones((rows, len(at.LINES), max(m, len(at.SINGLES))))
-    constants[:, at.C], constants[:, at.NUMBERS, at.STEP] = 0, ONE_GOOD
+    constants[:, at.C] = constants[:, at.OPENING] = 0
+    constants[:, at.NUMBERS, at.STEP] = ONE_GOOD
     return constants
 
 
@@ -103,6 +116,8 @@ def _pack(s: FisherSetting, rows: int, m: int) -> Floats:
         at.HIGH: s.high,
         at.R: s.r,
         at.CEILING: s.cap / s.r,
+        at.OPENING: s.opening,
+        at.THINNEST: s.conditions.thinnest_supply() if s.conditions else s.d,
     }
     singles = {
         at.N: s.n,
@@ -114,6 +129,8 @@ def _pack(s: FisherSetting, rows: int, m: int) -> Floats:
         at.TIE_TOLERANCE: s.rules.tie_tolerance,
         at.HARD: s.rules.hard,
         at.WHOLE: s.rules.whole,
+        at.MARGIN: s.margin,
+        at.CONDITIONED: s.conditions is not None,
     }
     constants = _blank(rows, m)
     for line, values in lines.items():

@@ -9,13 +9,16 @@ import numpy as np
 from fisher_gym.core.arrays import Floats, Keys
 from fisher_gym.core.errors import check_keywords, unknown
 from fisher_gym.core.jumps import Jumps, demand_jumps
-from fisher_gym.core.limits import MAX_CELLS, MAX_STEPS, count, flag, number
+from fisher_gym.core.limits import MAX_CELLS, count, flag, number
 from fisher_gym.core.problem import Info, Knows, PenaltyRate, Problem, box
 from fisher_gym.core.scaling import Scaling
 from fisher_gym.core.solution import Solution
 from fisher_gym.core.validation import checked_amounts
 from fisher_gym.fisher.arrivals import Arrivals, Replay
 from fisher_gym.fisher.columns import STOCK, info_fields
+from fisher_gym.fisher.conditioned_hindsight import conditioned_optimum
+from fisher_gym.fisher.conditions import keywords as terms
+from fisher_gym.fisher.conditions.definition import Conditions
 from fisher_gym.fisher.equilibrium import equilibrium_prices
 from fisher_gym.fisher.hindsight import hindsight_optimum
 from fisher_gym.fisher.known_buyers import known_buyers
@@ -46,8 +49,8 @@ class FisherProblem(Problem):
         their mean spending in equilibrium in place of `E[w]`.
 
     Observations:
-        Each good's remaining capacity, which is negative once it is oversold, and then the number
-        of buyers served.
+        Each good's stock on hand, which is negative from when it is oversold until its next
+        delivery, and then the number of buyers served.
 
     Rewards:
         The buyer's welfare `w·log U(x)`, less `λ_j` for each unit by which the sale oversells good
@@ -62,13 +65,21 @@ class FisherProblem(Problem):
         `purchase`, the `prices` as applied, the reward's terms `welfare` and `penalty`, each good's
         `overuse` so far, and this step's `cost`, which is its overuse counted in buyers' supplies.
 
+    Selling conditions:
+        With `price_period`, a step serves several buyers at one price, and sums their rewards and
+        purchases. With `deliveries` or `shelf_life`, stock comes in lots, of which the oldest is
+        sold first. A good with no open lot is not offered, and a buyer who wants nothing on offer
+        is left out of the welfare. Overuse is not taken out of later deliveries, and `λ_j` is
+        `penalty` times the highest price that the cheapest open lot can have in hindsight.
+
     Version:
         v0 is the first. Any change to the dynamics, rewards or seeding gets a new one.
 
     Args:
         market: A preset's name, a path, a `Market`, a DataFrame or a plain dict.
-        n_buyers: The length of an episode: by default 200, or every row under `replay`.
-        capacity: Each good's total, in place of `n_buyers · supply`.
+        n_buyers: The length of an episode: by default 200, or every row under `replay`. With a
+            `(low, high)` pair, it is uniform on that range, and hidden.
+        capacity: Each good's opening stock, in place of the mean `n_buyers` times `supply`.
         penalty: The multiplier in the penalty rate `λ`.
         reveal_buyer: Put the budget and utilities of the buyer just served in `info`.
         ties: Which of several equally good goods a buyer takes: the one with the largest share
@@ -80,6 +91,11 @@ class FisherProblem(Problem):
         forecast: The market that policies which know the distribution believe in.
         read: How to read a table, as a dict of `Market.load`'s options. They apply to a forecast
             too, unless others under the key `"forecast"` replace them.
+        price_period: How many buyers a price serves. A list gives each period's length in turn,
+            and its last one repeats.
+        deliveries: `[t, amounts]` pairs, each of which arrives after `t` buyers. A number `k` gives
+            `k` equal and evenly spaced lots, of which the opening stock is the first.
+        shelf_life: How many buyers a lot serves before it expires.
     """
 
     env_id = "FisherMarket-v0"
@@ -115,7 +131,7 @@ class FisherProblem(Problem):
     def __init__(
         self,
         market: Any = "default",
-        n_buyers: int | None = None,
+        n_buyers: int | tuple[int, int] | None = None,
         capacity: Any = None,
         penalty: float = DEFAULT_PENALTY,
         reveal_buyer: bool = False,
@@ -126,40 +142,57 @@ class FisherProblem(Problem):
         replay: bool = False,
         forecast: Any = None,
         read: dict[str, Any] | None = None,
+        price_period: Any = 1,
+        deliveries: Any = None,
+        shelf_life: int | None = None,
     ) -> None:
         self.market, forecast = load_markets(market, forecast, read)
         self.names = self.market.goods
         self.replay = flag("replay", replay)
         self.arrivals: Arrivals = self.market.replayed() if replay else self.market.arrivals
-        self.n = _horizon(n_buyers, self.arrivals)
+        _, self.n = buyers = _buyer_range(n_buyers, self.arrivals)
         self.penalty = number("penalty", penalty, 0, 1e12)
         self.forecast = None if forecast is None else _checked_forecast(forecast, self.market)
         rules = _rules(self.market, ties, tie_tolerance, stock, whole_units)
-        self.constants = self._constants(capacity, rules)
+        lots = self._lots(capacity, deliveries, buyers)
+        self.conditions = terms.conditions_of(buyers, price_period, lots, shelf_life)
+        _check_lots(self.conditions, self.market)
+        self._own_capacity = capacity is not None or deliveries is not None
+        self.constants = self._constants(np.sum(list(lots.values()), axis=0), rules)
         if isinstance(self.arrivals, Replay) and not rules.hard:
             _check_replayed_money(self.arrivals, self.constants)
-        self.fields = info_fields(len(self.names), flag("reveal_buyer", reveal_buyer))
-        self.revealed = info_fields(len(self.names), True)
-        self._own_capacity = capacity is not None
+        period = max(self.conditions.periods) if self.conditions else 1
+        self.fields = info_fields(len(self.names), flag("reveal_buyer", reveal_buyer), period)
+        self.revealed = info_fields(len(self.names), True, period)
         if self.market.utility_function.keeps_money:
             self.reported = (*self.reported, "revenue")
             self.glossary += " Revenue is what buyers paid, for oversold units too."
 
         s = self.constants
         most_sold = self.n * self.arrivals.max_budget / s.low * (1 + 1e-6)  # with rounding
-        self.observation_space = box([*np.minimum(s.c - most_sold, 0), 0], [*s.c, self.n])
+        surely_there = 0 if self.conditions and self.conditions.has_lots else s.c
+        self.observation_space = box([*np.minimum(surely_there - most_sold, 0), 0], [*s.c, self.n])
         self.action_space = box(s.low, s.high)
 
-    def _constants(self, capacity: Any, rules: Rules) -> FisherSetting:
-        market, arrivals, n = self.market, self.arrivals, self.n
-        d, c = market.supply.copy(), n * market.supply
-        if capacity is not None:
-            c = checked_amounts("capacity", capacity, len(d), "good", self.names).copy()
-            d = c / n
+    def _lots(self, capacity: Any, deliveries: Any, buyers: tuple[int, int]) -> dict[int, Floats]:
+        usual = sum(buyers) / 2 * self.market.supply
+        if deliveries is not None:
+            return terms.checked_lots(capacity, deliveries, usual, buyers, self.names)
+        if capacity is None:
+            return {0: usual}
+        return {0: checked_amounts("capacity", capacity, len(usual), "good", self.names)}
+
+    def _constants(self, c: Floats, rules: Rules) -> FisherSetting:
+        market, arrivals, conditions = self.market, self.arrivals, self.conditions
+        mean_buyers = conditions.mean_buyers if conditions else self.n
+        d = c / mean_buyers if self._own_capacity else market.supply.copy()
         types = arrivals.types(_TYPES)
         prices = equilibrium_prices(types.utilities, types.weights, d, market.utility_function)
-        self.expected_prices, budgets = prices, (arrivals.mean_budget, arrivals.max_budget)
-        return derived_setting(n, c, d, *budgets, prices, rules, market.utility, self.penalty)
+        self.expected_prices = prices
+        budgets = arrivals.mean_budget, arrivals.max_budget
+        return derived_setting(
+            self.n, c, d, *budgets, prices, rules, market.utility, self.penalty, conditions
+        )
 
     def plan(self) -> Plan:
         """Return what a row of the simulator needs to play this problem."""
@@ -184,11 +217,13 @@ class FisherProblem(Problem):
             count(what, self.n * len(self.names), MAX_CELLS)
 
     def optimum(self, keys: Keys) -> Floats:
-        s = self.constants
+        s, conditions = self.constants, self.conditions
+        if conditions and (conditions.has_lots or conditions.fewest < s.n):
+            return conditioned_optimum(self.arrivals, keys, conditions, s.utility_function)
         return hindsight_optimum(self.arrivals, keys, self.n, s.c, s.utility_function)
 
     def scores(self, totals: Info, observation: Floats, optimum: Floats) -> dict[str, Any]:
-        scores = fisher_scores(self.constants, totals, observation, optimum)
+        scores = fisher_scores(self.constants, totals, optimum)
         return scores | {"revenue": totals["revenue"]} if "revenue" in totals else scores
 
     def tallies(self, frame: Floats) -> Info:
@@ -206,14 +241,19 @@ class FisherProblem(Problem):
 
     def keywords(self) -> dict[str, Any]:
         forecast = self.forecast and self.forecast.recorded()
-        return {"market": self.market.recorded(), **self._conditions(), "forecast": forecast}
+        return {"market": self.market.recorded(), **self._terms(), "forecast": forecast}
 
     def shown_keywords(self) -> dict[str, Any]:
         market, forecast = self.market, self.forecast and self.forecast.name
         utility = None if market.utility == "linear" else market.utility
-        return {"utility": utility, "rho": market.rho, **self._conditions(), "forecast": forecast}
+        shown = {"utility": utility, "rho": market.rho, **self._terms(), "forecast": forecast}
+        if self.conditions and "deliveries" in shown:
+            shown |= {"capacity": None, "deliveries": f"{len(self.conditions.times):,} lots"}
+        if terms.is_list(shown.get("price_period")):
+            shown["price_period"] = f"{len(shown['price_period']):,} lengths"
+        return shown
 
-    def _conditions(self) -> dict[str, Any]:
+    def _terms(self) -> dict[str, Any]:
         """Return the keywords apart from the markets, whose tables can be of any size."""
         rules = self.constants.rules
         return {
@@ -225,7 +265,27 @@ class FisherProblem(Problem):
             "stock": "hard" if rules.hard else "soft",
             "whole_units": rules.whole,
             "replay": self.replay,
+            **(terms.keywords_of(self.conditions) if self.conditions else {}),
         }
+
+    def shortened_keywords(self, n: int) -> dict[str, Any]:
+        if self.conditions:
+            return terms.shortened(self.conditions, n)
+        return super().shortened_keywords(n)
+
+    @classmethod
+    def at_horizon(cls, keywords: dict[str, Any], n: int) -> dict[str, Any]:
+        """Return the keywords for `n` buyers at most. A range of them keeps its proportion."""
+        if not terms.is_list(keywords.get("n_buyers")):
+            return super().at_horizon(keywords, n)
+        fewest, most = terms.buyer_range(keywords["n_buyers"])
+        return keywords | {"n_buyers": (max(round(n * fewest / most), 1), n)}
+
+    def horizon_text(self) -> str:
+        text = super().horizon_text()
+        if self.conditions and self.conditions.fewest < self.n:
+            return f"{self.conditions.fewest:,} to {text}"
+        return text
 
     def unseen_keywords(self) -> dict[str, Any]:
         if self.forecast is None:
@@ -237,9 +297,12 @@ class FisherProblem(Problem):
     def only_hindsight(self) -> bool:
         return self.replay and self.forecast is None
 
-    def penalty_rate(self) -> PenaltyRate:
-        unit = max(self.arrivals.mean_budget, self.arrivals.max_budget / self.n)  # λ_j·d_j at 1
-        return PenaltyRate(self.penalty, unit, DEFAULT_PENALTY)
+    def penalty_rate(self) -> PenaltyRate | None:
+        s = self.constants
+        units = s.cap * s.d / max(self.penalty, DEFAULT_PENALTY)  # λ_j·d_j at the penalty 1
+        if not np.allclose(units, units[0], rtol=1e-9, atol=0):  # as lots can make them
+            return None
+        return PenaltyRate(self.penalty, float(units[0]), DEFAULT_PENALTY)
 
     @classmethod
     def with_market_fields(cls, keywords: dict[str, Any]) -> dict[str, Any]:
@@ -296,14 +359,14 @@ class FisherProblem(Problem):
 
     @property
     def deterministic(self) -> bool:
+        if self.conditions and self.conditions.fewest < self.n:
+            return False
         return isinstance(self.arrivals, Replay) and TIES[self.constants.rules.ties] != "random"
 
 
-def fisher_scores(
-    s: FisherSetting, totals: Info, observation: Floats, optimum: Floats
-) -> dict[str, Any]:
+def fisher_scores(s: FisherSetting, totals: Info, optimum: Floats) -> dict[str, Any]:
     """Return each episode's scores."""
-    overuse = np.maximum(-observation[:, STOCK], 0)
+    overuse = totals["overuse"]
     return {
         "shortfall": optimum - totals["reward"],
         "regret": optimum - totals["welfare"],
@@ -316,17 +379,25 @@ def fisher_scores(
     }
 
 
-def _horizon(n_buyers: int | None, arrivals: Arrivals) -> int:
+def _buyer_range(n_buyers: Any, arrivals: Arrivals) -> tuple[int, int]:
     recorded = arrivals.length if isinstance(arrivals, Replay) else None
-    n = count("n_buyers", (recorded or DEFAULT_BUYERS) if n_buyers is None else n_buyers, MAX_STEPS)
+    fewest, n = terms.buyer_range((recorded or DEFAULT_BUYERS) if n_buyers is None else n_buyers)
     if recorded and n > recorded:
         raise ValueError(f"n_buyers is {n:,}, but only {recorded:,} are recorded for replay.")
-    return n
+    return fewest, n
+
+
+def _check_lots(conditions: Conditions | None, market: Market) -> None:
+    if conditions and conditions.has_lots and not market.utility_function.linear:
+        raise ValueError(
+            f"deliveries and shelf_life need linear or quasi-linear buyers, not {market.utility}: "
+            "only to them is each lot a good of its own, as the hindsight optimum requires."
+        )
 
 
 def _check_replayed_money(arrivals: Replay, s: FisherSetting) -> None:
     """Refuse the first rows of a table if `λ`, which the whole table sets, is too low for them."""
-    money, covered = arrivals.money(s.n), float(s.cap[0] * s.c[0])
+    money, covered = arrivals.money(s.n), float((s.cap * s.c).min())
     if money > covered:
         raise ValueError(
             f"The first {s.n:,} buyers bring {money / s.n:.4g} each, against {s.mean_budget:.4g} "

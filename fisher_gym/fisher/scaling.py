@@ -5,6 +5,9 @@ buyers. Pacing posts `r_j` times the scarcity `(τ + m)/s_j`, up to its cap. Act
 are built on that rule and use public constants alone. Only the reward's bonus, which no policy
 sees, uses the buyer and the expected equilibrium prices `p*`.
 
+Under selling conditions, the same transforms apply to the plain state in which `pacing` would post
+the same prices.
+
 Saved agents depend on the actions and features, so changing them needs a new saved format.
 """
 
@@ -15,21 +18,24 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
-from fisher_gym.core.arrays import Bools, Floats, Keys
+from fisher_gym.core.arrays import Bools, Floats, Keys, floats
 from fisher_gym.core.compiled import lean_kernel, uint
 from fisher_gym.core.scaling import Scaling
 from fisher_gym.core.simulator import REFUSED
 from fisher_gym.fisher import columns as at
 from fisher_gym.fisher.columns import start_of
+from fisher_gym.fisher.conditions.scaling import plain_states, potentials
 from fisher_gym.fisher.dynamics import Queue, last_buyer, one_good_step, plan_of
 from fisher_gym.fisher.plans import ONE_GOOD, packed
 from fisher_gym.fisher.setting import FisherSetting
+from fisher_gym.fisher.simulator import FisherSimulator, Sales
 from fisher_gym.fisher.utility import Utility
 from fisher_gym.fisher.utility.base import soft_demand
 
 Features = NDArray[np.float32]
 _FLOAT32 = np.dtype(np.float32)
 SPAN = math.log(5)  # an action of ±1 multiplies or divides pacing's price by 5
+_WATCHER = "shaping"  # its name among a simulator's watchers
 BOUND = 4.0  # on every feature
 _LEVEL, _LOG_LEFT, _SHARE_LEFT = _OVERALL = range(-3, 0)  # the features after those of the goods
 
@@ -45,35 +51,45 @@ class FisherScaling(Scaling):
     takes away the `w·log U` that the buyer would have had at `p*`, adds `w − S`, and adds the
     change in the potential `S·τ·log((V + 1)/(τ + 1))`, where `V` is the stock's worth at `p*`,
     counted in buyers. The potential starts and ends at 0.
-
-    Args:
-        *settings: The setting that all rows share, or that of each row.
     """
 
-    def __init__(self, *settings: FisherSetting) -> None:
-        self._constants, self._m = packed(settings), max(s.m for s in settings)
+    def __init__(self, setting: FisherSetting) -> None:
+        self._constants, self._m, self._n = packed(setting), setting.m, setting.n
+        self._schedule = setting.schedule if setting.conditions else None
         self._width = 2 * self._m + len(_OVERALL)
-        factors = 1 / self._constants[:, at.NUMBERS, at.MEAN_BUDGET]
-        self.factor = factors if len(factors) > 1 else factors.item()
+        self.factor = 1 / setting.mean_budget
         self.action_space = gym.spaces.Box(-1, 1, (self._m,), np.float32)
         self.observation_space = gym.spaces.Box(-BOUND, BOUND, (self._width,), np.float32)
 
     def act(self, actions: Floats, observation: Floats) -> Floats:
         if observation.shape[1:] != (self._m + 1,):
             raise self._misfit(observation)
-        return scaled_prices(self._constants, actions, observation)
+        return scaled_prices(self._constants, actions, self._plain(observation))
 
     def observe(self, observation: Floats) -> Features:
         features = np.empty((len(observation), self._width), np.float32)
-        if not _observe(self._constants, observation, features):
+        if not _observe(self._constants, self._plain(observation), features):
             raise self._misfit(observation)
+        if self._schedule:
+            features[:, _SHARE_LEFT] = 1 - 2 * observation[:, at.SERVED] / self._n
         return features
+
+    def _plain(self, observation: Floats) -> Floats:
+        if self._schedule is None:
+            return observation
+        if observation.shape[1:] != (self._m + 1,):
+            raise self._misfit(observation)
+        return plain_states(self._constants, self._schedule, floats("The observation", observation))
+
+    def follow(self, simulator: Any) -> None:
+        if self._schedule:
+            follow_buyers(simulator)
 
     def bonus(self, simulator: Any) -> Floats:
         return bonuses(simulator, simulator.frame)
 
     def step(self, simulator: Any, action: Floats) -> tuple[Features, float]:
-        if simulator.plans.steps:
+        if simulator.plans.steps or self._schedule or simulator.watchers:
             return super().step(simulator, action)
         features = np.empty(self._width, _FLOAT32)
         return features, simulator.step_through(_step, action, features)
@@ -98,8 +114,40 @@ def scaled_prices(constants: Floats, actions: Floats, state: Floats) -> Floats:
 
 def bonuses(simulator: Any, frame: Floats) -> Floats:
     """Return each row's shaping term, for the step that wrote this frame."""
-    plans, queue, out = simulator.plans, simulator.queue, np.empty(len(frame))
-    arrays = plans.constants, queue.table, queue.index, simulator.state, frame, out
+    plans, state = simulator.plans, simulator.state
+    if not plans.schedule:
+        return _of_buyers(simulator, frame, simulator.queue.table, simulator.queue.index)
+    market, began = (plans.constants, plans.schedule), state[:, at.SERVED] == 0
+    stood = state[:, at.SERVED] == simulator.before[:, at.SERVED]
+    change = potentials(*market, state, simulator.done)
+    change -= potentials(*market, simulator.before, stood)
+    return np.where(began, 0.0, simulator.watchers[_WATCHER].collected() + change)
+
+
+def follow_buyers(simulator: FisherSimulator) -> None:
+    """Prepare a simulator with selling conditions for `bonuses`."""
+    simulator.watchers.setdefault(_WATCHER, _BuyersTerms(len(simulator.done)))
+
+
+class _BuyersTerms:
+    """Sums the shaping terms of all the buyers in a step."""
+
+    def __init__(self, batch: int) -> None:
+        self._total = np.zeros(batch)
+
+    def __call__(self, simulator: FisherSimulator, sales: Sales) -> None:
+        terms = _of_buyers(simulator, sales.frame, sales.table, sales.queue)
+        np.add(self._total, terms, self._total, where=sales.served)
+
+    def collected(self) -> Floats:
+        """Return the sums since the last call."""
+        total, self._total = self._total, np.zeros(len(self._total))
+        return total
+
+
+def _of_buyers(simulator: FisherSimulator, frame: Floats, table: Floats, queue: Queue) -> Floats:
+    plans, out = simulator.plans, np.empty(len(frame))
+    arrays = plans.constants, table, queue, simulator.state, frame, out
     if plans.any_one_good:
         _one_good_bonuses(*arrays)
     for utility, step in plans.steps.items():
@@ -170,8 +218,10 @@ def _observe(constants: Floats, state: Floats, features: Features) -> bool:
 @lean_kernel
 def _bonus(own: Floats, state: Floats, frame: Floats, row: Any, w: float, log_u: float) -> Any:
     """Return a row's bonus, given its last buyer's budget and log utility at `p*`."""
-    if state[row, at.SERVED] == 0:
+    if state[row, at.SERVED] == 0 or w == 0:
         return 0.0
+    if own[at.NUMBERS, at.CONDITIONED]:  # the potential then changes once for the whole step
+        return w * (1 - log_u) - own[at.NUMBERS, at.SPENDING]
     tau = own[at.NUMBERS, at.N] - state[row, at.SERVED]
     before = after = spending = own[at.NUMBERS, at.SPENDING]  # S·(V + 1)
     m = uint(state.shape[1] - 1)

@@ -1,16 +1,19 @@
 """What a pricing policy is told before an episode starts."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from fisher_gym.core.arrays import Floats
+from fisher_gym.core.arrays import Floats, floats
 from fisher_gym.core.problem import Info, Setting
 from fisher_gym.fisher.arrivals import Arrivals, Finite, Types
 from fisher_gym.fisher.columns import SERVED, STOCK
+from fisher_gym.fisher.conditions.definition import Conditions
+from fisher_gym.fisher.conditions.outlook import Outlook, expected_buyers, outlook
+from fisher_gym.fisher.conditions.schedule import Schedule, blank, schedule_of
 from fisher_gym.fisher.utility import UTILITY_FUNCTIONS, Rules, Utility
 from fisher_gym.fisher.utility.base import REMAINING
 
@@ -23,10 +26,10 @@ class FisherSetting(Setting):
     """The public constants of a market. Arrays have an entry per good.
 
     Attributes:
-        n: The number of buyers.
+        n: The number of buyers, or the most who can come.
         m: The number of goods.
-        c: The capacity.
-        d: The supply per buyer, `c/n`.
+        c: The capacity, which includes every delivery.
+        d: The supply per buyer: `c` over the expected number of buyers.
         r: The reference price, `spending/(m·d)`.
         mean_budget: `E[w]`.
         lam: The penalty rate `λ`.
@@ -36,6 +39,7 @@ class FisherSetting(Setting):
         rules: How buyers choose: `rho` (1 for linear utility), the tie rule, `hard` and `whole`.
         utility: The name of the buyers' utility function.
         distribution: The law of the buyers, for a policy that knows it.
+        conditions: The selling conditions, if there are any.
     """
 
     m: int
@@ -50,6 +54,7 @@ class FisherSetting(Setting):
     rules: Rules
     utility: str
     distribution: Arrivals | None = None
+    conditions: Conditions | None = None
 
     @property
     def utility_function(self) -> Utility:
@@ -61,36 +66,69 @@ class FisherSetting(Setting):
         """What a buyer spends on average in equilibrium: `E[w]`, unless buyers keep money."""
         return float(self.r @ self.d) if self.utility_function.keeps_money else self.mean_budget
 
+    @property
+    def opening(self) -> Floats:
+        """The stock before the first buyer."""
+        return np.array(self.conditions.amounts[0]) if self.conditions else self.c
+
+    @property
+    def margin(self) -> float:
+        """The extra buyers that `pacing` keeps stock for: `m·√k`, if a price serves `k` buyers."""
+        return self.m * math.sqrt(self.conditions.mean_period) if self.conditions else self.m
+
+    @cached_property
+    def schedule(self) -> Schedule:
+        """The conditions, as kernels read them."""
+        return schedule_of(self.conditions) if self.conditions else blank(1, self.m)
+
     def types(self, size: int = 1024) -> Types:
         """Return the buyer types, or about `size` that stand for a continuous distribution.
 
         A table's equal rows are merged, and sorted by budget and then by utilities.
         """
         if not isinstance(self.distribution, Arrivals):
-            raise ValueError(
-                "Only a policy with knows = 'distribution', on one market, is told the buyer types."
-            )
+            raise ValueError("Only a policy with knows = 'distribution' is told the buyer types.")
         types = self.distribution.types(size)
         return types.merged() if isinstance(self.distribution, Finite) else types
 
     def stock(self, observation: Floats) -> Floats:
-        """Return each good's remaining capacity."""
+        """Return each good's stock on hand."""
         return observation[:, STOCK]
 
     def buyers_left(self, observation: Floats) -> Floats:
-        """Return the number of buyers yet to come, as a column."""
+        """Return the expected number of buyers yet to come, as a column."""
+        if self.conditions and self.conditions.fewest < self.n:
+            served = observation[:, SERVED, None]
+            return expected_buyers(served, self.n, self.conditions.fewest, self.n)
         return self.n - observation[:, SERVED, None]
 
+    def outlook(self, observation: Floats, extra: float = 0.0) -> Outlook:
+        """Return how much of each good to sell next, and to how many buyers.
+
+        Without deliveries or a shelf life, that is the stock on hand and the buyers left. With
+        them, it is the most even pace at which nothing runs out or expires, for a seller who keeps
+        stock for `extra` more buyers.
+        """
+        if self.conditions and self.conditions.has_lots:
+            return outlook(self.schedule, floats("The observation", observation), float(extra))
+        return Outlook(observation[:, STOCK], self.buyers_left(observation))
+
     def average_supply(self, observation: Floats) -> Floats:
-        """Return `d_t`: the remaining capacity per buyer left."""
-        return observation[:, STOCK] / np.maximum(self.buyers_left(observation), 1)
+        """Return `d_t`: the stock per buyer that the `outlook` allows."""
+        stock, buyers = self.outlook(observation)
+        return stock / np.maximum(buyers, 1)
+
+    def steps_taken(self, observation: Floats) -> Floats:
+        """Return how many times prices have been posted."""
+        served = observation[:, SERVED]
+        return self.conditions.periods_begun(served) if self.conditions else served
 
     def matches(self, other: Setting) -> bool:
         """Return whether the other setting tells a policy the same, the penalty aside."""
         return (
             isinstance(other, FisherSetting)
-            and (self.n, self.m, self.utility_function)
-            == (other.n, other.m, other.utility_function)
+            and (self.n, self.m, self.utility_function, self.conditions)
+            == (other.n, other.m, other.utility_function, other.conditions)
             and np.allclose([self.c, self.r], [other.c, other.r], rtol=1e-9, atol=0)
             and np.array_equal(self._some_buyers(), other._some_buyers())
         )
@@ -100,15 +138,21 @@ class FisherSetting(Setting):
         return np.empty(0) if law is None else law.buyers(np.zeros(1, np.uint64), 0, 256, 256)
 
     def check_start(self, observation: Floats) -> None:
-        """Refuse an episode that does not start with the capacity `c`."""
-        if not np.allclose(observation[:, STOCK], self.c, rtol=1e-5, atol=0):
+        """Refuse an episode that does not start with the opening stock."""
+        if not np.allclose(observation[:, STOCK], self.opening, rtol=1e-5, atol=0):
             raise ValueError(
-                f"This episode does not start with the capacity {self.c} of the {self.n:,}-buyer "
-                "env that the policy was made for. Make it for this env, as in load(folder, env)."
+                f"This episode does not start with the capacity {self.opening} of the "
+                f"{self.n:,}-buyer env that the policy was made for. Make it for this env, as in "
+                "load(folder, env)."
             )
 
     def infer_info(self, before: Floats, action: Floats, after: Floats) -> Info:
         """Return the purchase, which is the fall in stock, and the prices."""
+        if self.conditions and self.conditions.has_lots:
+            raise ValueError(
+                "This policy learns from each purchase, which deliveries and expiry hide in the "
+                "stock. Pass the env's last info too, as in predict(observation, info=info)."
+            )
         return {"purchase": before[:, STOCK] - after[:, STOCK], "prices": action}
 
 
@@ -122,16 +166,22 @@ def derived_setting(
     rules: Rules,
     utility: str = "linear",
     penalty: float = DEFAULT_PENALTY,
+    conditions: Conditions | None = None,
 ) -> FisherSetting:
     """Return a market's setting, or that of several of one shape, given a row for each."""
     m = d.shape[-1]
     # Buyers who keep money would find every good too dear at a price that takes all of it.
     spending = expected_prices @ d if UTILITY_FUNCTIONS[utility].keeps_money else mean_budget
     r = spending / (m * d)
-    rate = np.maximum(mean_budget, max_budget / n) / d
+    rate, lowest = np.maximum(mean_budget, max_budget / n) / d, r / 100
+    if conditions:
+        rate = conditions.dearest_price(mean_budget, max_budget)
+    if conditions and conditions.has_lots:  # a large lot for few buyers must sell cheaply
+        lowest *= np.minimum(d / conditions.thickest_supply(), 1)
     lam, cap = penalty * rate, max(penalty, DEFAULT_PENALTY) * rate
-    low, high = _widened(r / 100, np.maximum(100 * r, 2 * cap), expected_prices)
-    return FisherSetting(n, m, c, d, r, mean_budget, lam, cap, low, high, rules, utility)
+    low, high = _widened(lowest, np.maximum(100 * r, 2 * cap), expected_prices)
+    prices = lam, cap, low, high
+    return FisherSetting(n, m, c, d, r, mean_budget, *prices, rules, utility, None, conditions)
 
 
 def _widened(low: Floats, high: Floats, prices: Floats) -> tuple[Floats, Floats]:
@@ -142,25 +192,3 @@ def _widened(low: Floats, high: Floats, prices: Floats) -> tuple[Floats, Floats]
         return 100.0 ** np.ceil(np.log(ratio) / math.log(100) - 1e-12).clip(min=0)
 
     return low / powers(10 * low / inside), high * powers(10 * inside / high)
-
-
-def stacked(settings: Sequence[FisherSetting]) -> FisherSetting:
-    """Return the setting of a batch whose rows have these settings.
-
-    An array gains a row per setting, and a number becomes a column, so that a formula in them
-    holds for the whole batch. Goods that a market lacks have no capacity, and 1 for the rest.
-    """
-    m = max(s.m for s in settings)
-
-    def joined(values: Sequence[Any], padding: float = 1.0) -> Any:
-        if isinstance(values[0], np.ndarray):
-            return np.stack([np.append(row, [padding] * (m - len(row))) for row in values])
-        return np.array(values, object if isinstance(values[0], Arrivals) else None)[:, None]
-
-    told = [name for name, value in vars(settings[0]).items() if value is not None]
-    fields = {
-        name: joined([getattr(s, name) for s in settings]) for name in told if name != "rules"
-    }
-    fields["c"] = joined([s.c for s in settings], padding=0.0)
-    fields["rules"] = Rules(*map(joined, zip(*(s.rules for s in settings), strict=True)))
-    return FisherSetting(**fields)

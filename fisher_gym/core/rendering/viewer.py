@@ -6,7 +6,7 @@ import numpy as np
 
 from fisher_gym.core.arrays import Floats
 from fisher_gym.core.columns import CLOCK
-from fisher_gym.core.formatting import counted, printable
+from fisher_gym.core.formatting import printable
 from fisher_gym.core.problem import Problem
 
 if TYPE_CHECKING:
@@ -42,6 +42,8 @@ class History:
             now = observations[:, CLOCK].astype(np.int64)
             rows = np.flatnonzero((now != self._clocks) | (now == 0))
             clocks = now[rows]
+        if not np.all(clocks):  # a new episode may skip slots that the last one filled
+            self._observations[:, observations[:, CLOCK] == 0, CLOCK] = 0
         slots = self._slot(clocks)
         self._clocks[rows] = clocks
         self._observations[slots, rows] = observations[rows]
@@ -49,8 +51,10 @@ class History:
 
     def paths(self, row: int) -> tuple[Floats, dict[str, Floats]]:
         """Return a row's recorded steps, and the problem's series as a row for each of them."""
-        end = self._slot(self._clocks[row]) + 1
-        observations, frames = self._observations[:end, row], self._frames[:end, row]
+        # A step that serves several buyers leaves slots empty.
+        slots = [0, *np.flatnonzero(self._observations[:, row, CLOCK])]
+        observations, frames = self._observations[slots, row], self._frames[slots, row]
+        end = len(slots)
         # The reset gives each series its shape before any step does. Its values are dropped.
         with np.errstate(all="ignore"):
             series = self.problem.paths(observations, self.problem.info(frames))
@@ -102,7 +106,7 @@ class Viewer:
             raise ResetNeeded("No episode began. Call reset() before render().")
         problem = self.problem
         steps, series = self._history.paths(row)
-        clock = f"{int(steps.max(initial=0)):,} of {counted(problem.n, problem.step_noun)}"
+        clock = f"{int(steps.max(initial=0)):,} of {problem.horizon_text()}"
         if self.mode == "ansi":
             blocks = [_sparklines(title, y, problem) for title, y in series.items() if len(y)]
             return "\n".join([f"{printable(problem.market.name)}: {clock}\n", *blocks])

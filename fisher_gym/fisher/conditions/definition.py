@@ -1,0 +1,96 @@
+"""The conditions of a sale, and the stages into which its lots cut an episode."""
+
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fisher_gym.core.arrays import Floats, Ints
+
+
+class Lots(NamedTuple):
+    """Lot `l` holds `amounts[l]`, and is open from `opens[l]` buyers served until `closes[l]`."""
+
+    opens: Ints
+    closes: Ints
+    amounts: Floats
+    most: int
+
+    def stages(self) -> Iterator[tuple[int, slice]]:
+        """Yield each time at which the open lots change, with the lots that are open from then."""
+        for t in np.union1d(self.opens, self.closes[self.closes < self.most]).tolist():
+            yield t, slice((self.closes <= t).sum(), (self.opens <= t).sum())
+
+
+class Conditions(NamedTuple):
+    """How a sale departs from the paper's. Time is counted in buyers served.
+
+    Attributes:
+        fewest: The number of buyers is uniform from this to `most`, both included.
+        most: The most buyers who can come.
+        periods: How many buyers each posted price serves, in turn. The last length repeats.
+        times: When each lot arrives, in rising order. The first is the opening stock, at 0.
+        amounts: Each lot's amount of each good.
+        shelf_life: How many buyers a lot serves before it expires, if it does.
+    """
+
+    fewest: int
+    most: int
+    periods: tuple[int, ...]
+    times: tuple[int, ...]
+    amounts: tuple[tuple[float, ...], ...]
+    shelf_life: int | None
+
+    @property
+    def mean_buyers(self) -> float:
+        """The expected number of buyers."""
+        return (self.fewest + self.most) / 2
+
+    @property
+    def mean_period(self) -> float:
+        """How many buyers a price typically serves."""
+        return sum(self.periods) / len(self.periods)
+
+    @property
+    def has_lots(self) -> bool:
+        """Whether the stock changes other than by sales."""
+        return len(self.times) > 1 or self.shelf_life is not None
+
+    def lots(self) -> Lots:
+        """Return the lots, with the buyers that each can serve."""
+        opens = np.array(self.times)
+        closes = np.minimum(opens + (self.shelf_life or self.most), self.most)
+        return Lots(opens, closes, np.array(self.amounts), self.most)
+
+    def period_starts(self) -> Ints:
+        """Return when each of the listed periods starts."""
+        return np.cumsum([0, *self.periods[:-1]])
+
+    def periods_begun(self, served: Any) -> Any:
+        """Return how many prices had been posted when this many buyers had been served."""
+        starts = self.period_starts()
+        repeats = np.ceil(np.maximum(served - starts[-1], 0) / self.periods[-1])
+        return np.searchsorted(starts[:-1], served) + repeats
+
+    def dearest_price(self, mean_budget: float, max_budget: float) -> Floats:
+        """Return the bound on each good's hindsight price, of which `λ` is a multiple.
+
+        A lot that can serve `k` buyers takes about `max(k·E[w], w_max)` at most, and a buyer pays
+        the price of the cheapest open lot.
+        """
+        lots = self.lots()
+        money = np.maximum((lots.closes - lots.opens) * mean_budget, max_budget)
+        with np.errstate(divide="ignore"):
+            prices = money[:, None] / lots.amounts
+        cheapest = np.array([prices[now].min(axis=0, initial=math.inf) for _, now in lots.stages()])
+        return cheapest.max(axis=0, where=np.isfinite(cheapest), initial=0.0)
+
+    def thinnest_supply(self) -> Floats:
+        """Return an amount of each good that every buyer who is offered it could be given."""
+        return 1 / self.dearest_price(1.0, 0.0)
+
+    def thickest_supply(self) -> Floats:
+        """Return the most of each good that one lot holds for each buyer it can serve."""
+        lots = self.lots()
+        return (lots.amounts / (lots.closes - lots.opens)[:, None]).max(axis=0)
