@@ -28,7 +28,7 @@ class Played:
     """What one problem showed. A term is a shortfall plus ε, by training seed and episode.
 
     Attributes:
-        facts: The problem's number, its size and its ε.
+        facts: The problem's number, its goods, its mean number of buyers and its ε.
         caveats: The caveats on the problem. `notes` has those on each policy.
         skipped: The reason, wherever a policy could not apply.
     """
@@ -94,8 +94,9 @@ class FamilyRun:
             label: _terms(label, scores.values["shortfall"], epsilon)
             for label, scores in result.scores.items()
         }
+        buyers = round(setting.conditions.mean_buyers) if setting.conditions else problem.n
         return Played(
-            {"problem": number, "goods": setting.m, "n_buyers": problem.n, "epsilon": epsilon},
+            {"problem": number, "goods": setting.m, "n_buyers": buyers, "epsilon": epsilon},
             terms,
             _terms(REFERENCE, result.baseline(REFERENCE), epsilon),
             result.records(),

@@ -14,7 +14,7 @@ from fisher_gym.core.arrays import Ints
 from fisher_gym.core.errors import check_keywords, unknown
 from fisher_gym.core.limits import MAX_GOODS, count
 from fisher_gym.core.streams import split_number
-from fisher_gym.family import five, mixed
+from fisher_gym.family import field, five, mixed
 from fisher_gym.family.mixed import Drawn
 from fisher_gym.family.subsets import Subsets
 from fisher_gym.fisher.market import Market
@@ -173,5 +173,6 @@ def _recorded(market: Market, keywords: dict[str, Any]) -> dict[str, Any]:
 _NAMED = {
     "five-v1": Family(five.five, "five-v1", five.GOODS, joint_plan=five.five_plan),
     "mixed-v1": Family(mixed.mixed, "mixed-v1", 32),
+    "field-v1": Family(field.field, "field-v1", 32),
     "shifted-v1": Family(mixed.shifted, "shifted-v1", 100, test_only=True),
 }

@@ -19,6 +19,7 @@ def drawn(family, count, split="train"):
     [
         ("five-v1", "81452918cfd6b259"),
         ("mixed-v1", "1f26eb2b3617a507"),
+        ("field-v1", "364cc8d3ce300521"),
         ("shifted-v1", "93061a0ef4e33ed7"),
     ],
 )
@@ -51,6 +52,30 @@ def test_mixed_has_every_kind_of_market():
     assert any(np.ndim(m.to_dict()["probabilities"]) == 2 for m, _ in problems)
     assert any(m.budgets.max() > 50 * m.budgets @ m.probabilities for m, _ in problems)
     assert any((m.utilities == 0).any() for m, _ in problems)
+
+
+def test_field_is_mixed_under_each_condition_with_even_odds():
+    periods, spreads, lots, lives, linear = [], [], [], [], 0
+    for (market, own), (same, plain) in zip(
+        drawn("field-v1", 300), drawn("mixed-v1", 300), strict=True
+    ):
+        n, linear = plain["n_buyers"], linear + (market.utility == "linear")
+        assert market.fingerprint() == same.fingerprint()
+        assert np.mean(own["n_buyers"]) == n
+        if "price_period" in own:
+            periods.append(own["price_period"])
+        if own["n_buyers"] != n:
+            spreads.append(max(own["n_buyers"]) / n - 1)
+        if "deliveries" in own:
+            assert market.utility == "linear"
+            lots.append(own["deliveries"])
+        if "shelf_life" in own:
+            lives.append(own["shelf_life"] * own["deliveries"] / n)
+    assert (set(periods), set(lots)) == (set(range(2, 21)), set(range(2, 7)))
+    assert (min(spreads), max(spreads)) == pytest.approx((0.1, 0.5), abs=0.02)
+    assert (min(lives), max(lives)) == pytest.approx((1, 2), abs=0.15)
+    odds = len(periods) / 300, len(spreads) / 300, len(lots) / linear, len(lives) / len(lots)
+    assert odds == pytest.approx([0.5] * 4, abs=0.1)
 
 
 def test_the_splits_of_a_table_share_no_buyer():
