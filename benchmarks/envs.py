@@ -2,7 +2,7 @@
 
 import gymnasium as gym
 import numpy as np
-from harness import race, show
+from harness import race, show, stepping
 from peers import BatchedNumPy, Constants, PlainEnv, jax_episode
 
 import fisher_gym
@@ -36,16 +36,9 @@ def prices(batch, steps=N):
     return r * np.random.default_rng(0).lognormal(0.1, 0.2, (steps, batch, len(r)))
 
 
-def stepping(env, batch, steps):
-    """Return work that steps a batch. A policy's actions are fresh, so these stay in cache too."""
-    actions = list(prices(batch, 8))
-
-    def work():
-        for t in range(steps):
-            env.step(actions[t % 8])
-        return steps * batch
-
-    return work
+def pricing(env, batch, steps):
+    """Return work that steps a batch on prices near the reference."""
+    return stepping(env, prices(batch, 8), steps)
 
 
 def native(batch, **keywords):
@@ -130,17 +123,17 @@ def rows():
     yield race("`FisherMarket-v0` / CartPole", single("FisherMarket-v0"), cartpole, 2)
     yield race("`FisherMarketScaled-v0` / CartPole", single("FisherMarketScaled-v0"), cartpole, 1.5)
     for batch, steps, target in ((256, 4020, 4), (4096, 402, 3)):
-        ours, peer = (stepping(env, batch, steps) for env in (native(batch), BatchedNumPy(batch)))
+        ours, peer = (pricing(env, batch, steps) for env in (native(batch), BatchedNumPy(batch)))
         yield race(f"{batch:,} envs / batched NumPy", ours, peer, target)
     yield race("4,096 envs / JAX `scan`", ours, scanning(4096), 2)
     sync = gym.vector.SyncVectorEnv([PlainEnv] * 4096)
     sync.reset(seed=0)
-    yield race("4,096 envs / `SyncVectorEnv` of a NumPy env", ours, stepping(sync, 4096, 3), 200)
+    yield race("4,096 envs / `SyncVectorEnv` of a NumPy env", ours, pricing(sync, 4096, 3), 200)
     sync = native(4096, vectorization_mode="sync")
-    yield race("4,096 envs / `SyncVectorEnv` of our env", ours, stepping(sync, 4096, 3), 200)
+    yield race("4,096 envs / `SyncVectorEnv` of our env", ours, pricing(sync, 4096, 3), 200)
     yield race("4,096 envs / only writing their outputs", ours, writing(4096, 402), None)
     for name, keywords in variations().items():
-        varied = stepping(native(4096, **keywords), 4096, 402)
+        varied = pricing(native(4096, **keywords), 4096, 402)
         yield race(f"{name} / the linear market, 4,096 envs", varied, ours, 0.25)
 
 

@@ -2,7 +2,7 @@
 
 import gymnasium as gym
 import numpy as np
-from harness import Row, duration, race, seconds, show
+from harness import Row, duration, race, seconds, show, stepping
 
 import fisher_gym
 
@@ -26,30 +26,23 @@ class Remade(gym.Wrapper):
         return self.env.reset(**how)
 
 
-def stepping(env, steps):
+def acting(env, steps):
     """Return work that steps a vector env, on prices near the reference."""
     env.reset(seed=0)
-    shape = (8, *env.action_space.shape)
-    actions = list(np.random.default_rng(0).uniform(-0.1, 0.1, shape).astype(np.float32))
-
-    def work():
-        for t in range(steps):
-            env.step(actions[t % 8])
-        return steps * env.num_envs
-
-    return work
+    actions = np.random.default_rng(0).uniform(-0.1, 0.1, (8, *env.action_space.shape))
+    return stepping(env, actions.astype(np.float32), steps)
 
 
 def rows():
     five, mixed = (
-        stepping(gym.make_vec("FisherMarketFamily-v0", BATCH, family=name), 3 * EPISODE)
+        acting(gym.make_vec("FisherMarketFamily-v0", BATCH, family=name), 3 * EPISODE)
         for name in ("five-v1", "mixed-v1")
     )
-    scaled = stepping(gym.make_vec("FisherMarketScaled-v0", BATCH), 3 * EPISODE)
+    scaled = acting(gym.make_vec("FisherMarketScaled-v0", BATCH), 3 * EPISODE)
     yield race("`five-v1`, 1,024 envs / the scaled vector env", five, scaled, 0.25)
     family = fisher_gym.Family.load("five-v1")
     remade = gym.vector.SyncVectorEnv([lambda i=i: Remade(family, i) for i in range(BATCH)])
-    peer = stepping(remade, EPISODE)
+    peer = acting(remade, EPISODE)
     peer()  # compiles
     yield race("`five-v1`, 1,024 envs / a new env for each episode", five, peer, 100, rounds=3)
     yield race("`mixed-v1`, 1,024 envs / the scaled vector env", mixed, scaled, None, rounds=3)

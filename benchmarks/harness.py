@@ -31,6 +31,21 @@ def seconds(work: Work) -> tuple[float, float]:
     return wall / units, cpu / wall
 
 
+def stepping(env, actions, steps: int, buyers: int = 1) -> Work:
+    """Return work that steps a batch through a few actions, which stay in cache as a policy's do.
+
+    Its unit is a buyer, of whom a step serves this many in each env.
+    """
+    actions = list(actions)
+
+    def work():
+        for t in range(steps):
+            env.step(actions[t % len(actions)])
+        return steps * len(actions[0]) * buyers
+
+    return work
+
+
 def race(what: str, ours: Work, peer: Work, target: float | None, rounds: int = 5) -> Row:
     """Time both in turn. Our side is warmed up here; warm the peer's if it compiles."""
     ours()

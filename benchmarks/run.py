@@ -6,6 +6,7 @@ from pathlib import Path
 
 BENCHMARKS = (
     "envs",
+    "conditions",
     "family",
     "rollouts",
     "solver",

@@ -60,9 +60,20 @@ class Draws(ReadOnly):
         """Return the rows by step and episode, from step `start` of episodes of `n` steps."""
         if self.order != RECORDED:
             return _block(self.law, keys, start, steps, n)
-        t = np.arange(start, start + steps).clip(max=self._ends[-1] - 1)
+        return self._recorded(np.arange(start, start + steps))[:, None].repeat(len(keys), axis=1)
+
+    def next(self, keys: Keys, clocks: Floats, n: int) -> Indices:
+        """Return the row that arrives in each episode, at the step on its own clock."""
+        if self.order == RECORDED:
+            return self._recorded(clocks)
+        rows = np.empty(len(keys), np.int32)
+        draw_next(self.law, keys, np.ascontiguousarray(clocks), n, rows)
+        return rows
+
+    def _recorded(self, steps: Any) -> Indices:
+        t = steps.clip(max=self._ends[-1] - 1)
         rows = np.searchsorted(self._ends, t, side="right")  # counts can be too large to spell out
-        return rows.astype(np.int32)[:, None].repeat(len(keys), axis=1)
+        return rows.astype(np.int32)
 
 
 @kernel

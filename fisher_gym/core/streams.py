@@ -69,6 +69,16 @@ def uniforms(keys: Keys, start: int, steps: int, lanes: int) -> Floats:
     return out
 
 
+@kernel
+def next_uniforms(keys: Keys, clocks: Floats, lanes: int) -> Floats:
+    """Return `uniform` by lane and key, for each key at the step on its own clock."""
+    out = np.empty((lanes, len(keys)))
+    for lane in range(lanes):
+        for i in range(len(keys)):
+            out[lane, i] = uniform(keys[i], int(clocks[i]), lane)
+    return out
+
+
 def fixed_uniforms(key: int, rows: int, columns: int) -> Floats:
     """Return `columns` arrays of uniform numbers for a preset, the same in every NumPy version."""
     return uniforms(np.array([key], np.uint64), 0, rows, columns)[..., 0]

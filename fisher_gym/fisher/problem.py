@@ -33,6 +33,7 @@ from fisher_gym.fisher.suite import SUITE
 from fisher_gym.fisher.utility import TIES, Rules
 
 DEFAULT_BUYERS = 200
+_MOST_REVEALED = 10_000_000
 _TYPES = 4096  # that stand for continuous buyers
 
 
@@ -161,9 +162,7 @@ class FisherProblem(Problem):
         self.constants = self._constants(np.sum(list(lots.values()), axis=0), rules)
         if isinstance(self.arrivals, Replay) and not rules.hard:
             _check_replayed_money(self.arrivals, self.constants)
-        period = max(self.conditions.periods) if self.conditions else 1
-        self.fields = info_fields(len(self.names), flag("reveal_buyer", reveal_buyer), period)
-        self.revealed = info_fields(len(self.names), True, period)
+        self.fields = self._fields(flag("reveal_buyer", reveal_buyer))
         if self.market.utility_function.keeps_money:
             self.reported = (*self.reported, "revenue")
             self.glossary += " Revenue is what buyers paid, for oversold units too."
@@ -193,6 +192,16 @@ class FisherProblem(Problem):
         return derived_setting(
             self.n, c, d, *budgets, prices, rules, market.utility, self.penalty, conditions
         )
+
+    def _fields(self, reveal_buyer: bool) -> dict[str, int | None]:
+        m, period = len(self.names), max(self.conditions.periods) if self.conditions else 1
+        if reveal_buyer:
+            count("For revealing buyers, price_period times goods", period * m, _MOST_REVEALED)
+        return info_fields(m, reveal_buyer, period)
+
+    @property
+    def revealed(self) -> dict[str, int | None]:  # type: ignore[override]
+        return self._fields(reveal_buyer=True)
 
     def plan(self) -> Plan:
         """Return what a row of the simulator needs to play this problem."""

@@ -14,7 +14,7 @@ class BuyerQueue:
     """Buyer `t` of row `i` is `table[index[t % len(index), i]]`, once `fill` has drawn it."""
 
     def __init__(self, plans: Plans, batch: int) -> None:
-        self._plans, self._shared = plans, None
+        self._plans, self._shared, self._singly = plans, None, False
         block, width = LONGEST_RUN, 1 + plans.m
         if len(plans.each) == 1 and plans.each[0] is not None:
             s, arrivals, _ = plans.each[0]
@@ -23,6 +23,10 @@ class BuyerQueue:
                 self._shared, width = arrivals, 1
             block = min(s.n, 1024, max(_CACHED_NUMBERS // (batch * width), 4))
             block = arrivals.block or 1 << (block - 1).bit_length()
+            # Many episodes of unequal length are never in step, so their blocks cannot be shared.
+            uneven = s.conditions is not None and s.conditions.fewest < s.n
+            self._singly = uneven and 2 * batch >= min(s.n, block) and not arrivals.block
+            block = 1 if self._singly else block
         if self._shared:
             self.table = self._shared.table.copy()  # writable, or the step would compile twice
             self.index = np.zeros((block, batch), np.int32)
@@ -37,6 +41,9 @@ class BuyerQueue:
 
     def fill(self, keys: Keys, clock: Floats, done: Bools) -> int:
         """Draw for the rows that have run out, and return how many steps all can now take."""
+        if self._singly:
+            self._draw_next(keys, clock)
+            return 1
         plans, empty = self._plans, (self._drawn == clock) & ~done
         while empty.any():
             first = int(empty.argmax())
@@ -49,6 +56,13 @@ class BuyerQueue:
             self._draw(plan, rows, keys, int(clock[first]))
             empty &= ~group
         return int((self._drawn - clock).min(initial=len(self.index), where=~done))
+
+    def _draw_next(self, keys: Keys, clock: Floats) -> None:
+        s, arrivals, _ = self._plans.each[0]
+        if self._shared:
+            self.index[0] = self._shared.next_indices(keys, clock, s.n)
+        else:
+            self.table[:] = arrivals.next_buyers(keys, clock, s.n)
 
     def _draw(self, plan: Plan, rows: slice | Ints, keys: Keys, start: int) -> None:
         s, block = plan.setting, len(self.index)

@@ -24,7 +24,7 @@ from fisher_gym.core.scaling import Scaling
 from fisher_gym.core.simulator import REFUSED
 from fisher_gym.fisher import columns as at
 from fisher_gym.fisher.columns import start_of
-from fisher_gym.fisher.conditions.scaling import plain_states, potentials
+from fisher_gym.fisher.conditions.scaling import add_terms, collect_bonuses, plain_states
 from fisher_gym.fisher.dynamics import Queue, last_buyer, one_good_step, plan_of
 from fisher_gym.fisher.plans import ONE_GOOD, packed
 from fisher_gym.fisher.setting import FisherSetting
@@ -114,35 +114,32 @@ def scaled_prices(constants: Floats, actions: Floats, state: Floats) -> Floats:
 
 def bonuses(simulator: Any, frame: Floats) -> Floats:
     """Return each row's shaping term, for the step that wrote this frame."""
-    plans, state = simulator.plans, simulator.state
-    if not plans.schedule:
-        return _of_buyers(simulator, frame, simulator.queue.table, simulator.queue.index)
-    market, began = (plans.constants, plans.schedule), state[:, at.SERVED] == 0
-    stood = state[:, at.SERVED] == simulator.before[:, at.SERVED]
-    change = potentials(*market, state, simulator.done)
-    change -= potentials(*market, simulator.before, stood)
-    return np.where(began, 0.0, simulator.watchers[_WATCHER].collected() + change)
+    if simulator.plans.schedule:
+        return simulator.watchers[_WATCHER].collect(simulator)
+    return _of_buyers(simulator, frame, simulator.queue.table, simulator.queue.index)
 
 
 def follow_buyers(simulator: FisherSimulator) -> None:
     """Prepare a simulator with selling conditions for `bonuses`."""
-    simulator.watchers.setdefault(_WATCHER, _BuyersTerms(len(simulator.done)))
+    simulator.watchers.setdefault(_WATCHER, _Shaping(len(simulator.done)))
 
 
-class _BuyersTerms:
-    """Sums the shaping terms of all the buyers in a step."""
+class _Shaping:
+    """Sums the terms of all the buyers in a step, and adds the change in the potential."""
 
     def __init__(self, batch: int) -> None:
-        self._total = np.zeros(batch)
+        self._terms, self._potential = np.zeros((2, batch))
 
     def __call__(self, simulator: FisherSimulator, sales: Sales) -> None:
         terms = _of_buyers(simulator, sales.frame, sales.table, sales.queue)
-        np.add(self._total, terms, self._total, where=sales.served)
+        add_terms(sales.served, terms, simulator.state, self._terms, self._potential)
 
-    def collected(self) -> Floats:
-        """Return the sums since the last call."""
-        total, self._total = self._total, np.zeros(len(self._total))
-        return total
+    def collect(self, simulator: Any) -> Floats:
+        """Return each row's bonus since the last call."""
+        plans, out = simulator.plans, np.empty(len(self._terms))
+        played = plans.constants, plans.schedule, simulator.state, simulator.done
+        collect_bonuses(*played, self._terms, self._potential, out, *np.empty((3, plans.m + 1)))
+        return out
 
 
 def _of_buyers(simulator: FisherSimulator, frame: Floats, table: Floats, queue: Queue) -> Floats:

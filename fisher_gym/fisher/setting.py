@@ -97,10 +97,8 @@ class FisherSetting(Setting):
 
     def buyers_left(self, observation: Floats) -> Floats:
         """Return the expected number of buyers yet to come, as a column."""
-        if self.conditions and self.conditions.fewest < self.n:
-            served = observation[:, SERVED, None]
-            return expected_buyers(served, self.n, self.conditions.fewest, self.n)
-        return self.n - observation[:, SERVED, None]
+        fewest = self.conditions.fewest if self.conditions else self.n
+        return expected_buyers(observation[:, SERVED, None], self.n, fewest, self.n)
 
     def outlook(self, observation: Floats, extra: float = 0.0) -> Outlook:
         """Return how much of each good to sell next, and to how many buyers.

@@ -40,7 +40,6 @@ class FisherSimulator(Simulator):
     Attributes:
         watchers: Functions that are called after every buyer, even within a price period, with
             the simulator and the `Sales`. Lots change only after that.
-        before: Under conditions, the `state` before the last step.
     """
 
     def __init__(self, problem: Problem, plans: Plans, batch: int, split: str) -> None:
@@ -53,7 +52,7 @@ class FisherSimulator(Simulator):
         self._queued = 0  # buyers that every row has been drawn
         market = plans.constants, self.queue.table, self.queue.index
         self._arrays = *market, self.keys, self.state, self.done
-        self.before, self._offered = np.zeros((batch, m + 1)), np.zeros((batch, 1 + m))
+        self._offered = np.zeros((batch, 1 + m))
         self._own_row = np.arange(batch, dtype=np.int32)[None]
         self._agenda = np.zeros((batch, len(selling.AGENDA)))
         self._written_off = np.zeros((batch, m))
@@ -103,13 +102,12 @@ class FisherSimulator(Simulator):
         assert plans.schedule
         _, periods, starts, lots = plans.schedule
         drawn = self.queue.table, self.queue.index
-        buyers = (self._offered, self._own_row) if plans.any_withheld else drawn
+        table, queue = (self._offered, self._own_row) if plans.any_withheld else drawn
         finished, resting, idle = self.done.copy(), self.done.copy(), self.done.copy()
-        arrays: _Arrays = plans.constants, *buyers, self.keys, state, idle
+        arrays = plans.constants, table, queue, self.keys, state, idle
         sale, width = frame, at.frame_width(m)
         if plans.any_held or frame.shape[1] > width:
             sale, frame[:] = np.empty((len(frame), width)), 0.0
-        self.before[:] = state
         ended, waiting = 0, 1
         while waiting:
             if not self._queued:
@@ -124,7 +122,7 @@ class FisherSimulator(Simulator):
             if frame.shape[1] > width:
                 selling.reveal(resting, agenda, *drawn, state, frame)
             if self.watchers:
-                self._show(Sales(~resting, sale, *buyers))
+                self._show(Sales(~resting, sale, table, queue))
             over, waiting = selling.move_on(
                 periods, starts, lots, agenda, self._written_off, state, self.done, resting, idle
             )

@@ -89,3 +89,21 @@ def test_errors_exit_with_a_message(run, line, cause):
     message, output = run(line)
     assert cause in message
     assert not output.out
+
+
+@pytest.mark.parametrize(
+    ("flags", "keywords"),
+    [
+        ("--buyers 5-15 --price-period 4", {"n_buyers": (5, 15), "price_period": 4}),
+        ("--n-buyers 5,15 --deliveries 2", {"n_buyers": (5, 15), "deliveries": 2}),
+        (
+            "--buyers 9 --capacity 0 --deliveries 2:1,2,3,4,5 --deliveries 6:7 --shelf-life 5",
+            {"n_buyers": 9, "capacity": 0, "deliveries": {2: range(1, 6), 6: 7}, "shelf_life": 5},
+        ),
+        ("--buyers 9 --deliveries [[4,3]]", {"n_buyers": 9, "deliveries": [[4, 3]]}),
+    ],
+)
+def test_the_flags_of_selling_conditions_are_their_keywords(run, flags, keywords):
+    code, output = run(f"compare --policy pacing --episodes 3 --json {flags}")
+    expected = compare(["pacing"], episodes=3, **keywords).table.loc["pacing", "shortfall"]
+    assert (code, json.loads(output.out)[0]["shortfall"]) == (0, expected)

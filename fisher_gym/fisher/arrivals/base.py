@@ -69,6 +69,10 @@ class Arrivals(ABC):
     def buyers(self, keys: Keys, start: int, steps: int, n: int) -> Floats:
         """Return buyers by step and episode, from step `start` of episodes of `n` buyers."""
 
+    def next_buyers(self, keys: Keys, clocks: Floats, n: int) -> Floats:
+        """Return each episode's buyer at the step on its own clock. `block` must be `None`."""
+        raise NotImplementedError
+
     def of_rows(self, places: Ints) -> "Arrivals":
         """Return the source for some of a batch's rows. Most sources are the same for all."""
         return self

@@ -9,7 +9,7 @@ import numpy as np
 from fisher_gym.core.arrays import Floats, Keys
 from fisher_gym.core.limits import MAX_GOODS, count, number
 from fisher_gym.core.read_only import ReadOnly
-from fisher_gym.core.streams import uniforms
+from fisher_gym.core.streams import next_uniforms, uniforms
 from fisher_gym.core.validation import LARGEST, SMALLEST, checked_amounts
 from fisher_gym.fisher.arrivals.base import Arrivals, Types, large_sample
 from fisher_gym.fisher.arrivals.marginals import capped_mean, marginal
@@ -49,7 +49,13 @@ class Independent(Arrivals):
             )
 
     def buyers(self, keys: Keys, start: int, steps: int, n: int) -> Floats:
-        rows = _quantiles(self._marginals, uniforms(keys, start, steps, self.m + 1))
+        return self._at_levels(uniforms(keys, start, steps, self.m + 1))
+
+    def next_buyers(self, keys: Keys, clocks: Floats, n: int) -> Floats:
+        return self._at_levels(next_uniforms(keys, clocks, self.m + 1))
+
+    def _at_levels(self, levels: Floats) -> Floats:
+        rows = _quantiles(self._marginals, levels)
         np.minimum(rows[..., BUDGET], self.max_budget, out=rows[..., BUDGET])
         return rows
 
@@ -147,4 +153,4 @@ def _quantiles(marginals: Sequence[Any], levels: Floats) -> Floats:
     """Turn levels into values in place, since fresh memory costs more than the arithmetic."""
     for f, q in zip(marginals, levels, strict=True):
         q[...] = f.ppf(q)
-    return np.moveaxis(levels, 0, -1)
+    return levels.transpose(*range(1, levels.ndim), 0)

@@ -31,6 +31,13 @@ class Finite(Arrivals, ReadOnly):
     def buyers(self, keys: Keys, start: int, steps: int, n: int) -> Floats:
         return self.table.take(self.indices(keys, start, steps, n), axis=0)
 
+    def next_indices(self, keys: Keys, clocks: Floats, n: int) -> Indices:
+        """Return the row of `table` that arrives in each episode, at the step on its own clock."""
+        return self._draws.next(keys, clocks, n)
+
+    def next_buyers(self, keys: Keys, clocks: Floats, n: int) -> Floats:
+        return self.table.take(self.next_indices(keys, clocks, n), axis=0)
+
     def types(self, size: int) -> Types:
         possible = self.q > 0
         table = self.table

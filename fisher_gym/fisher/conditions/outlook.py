@@ -33,6 +33,8 @@ class Outlook(NamedTuple):
 @register_jitable
 def expected_buyers(t: Any, until: Any, fewest: Any, most: Any) -> Any:
     """Return the expected number of buyers from time `t` to `until`, given that one more comes."""
+    if fewest == most:
+        return until - t
     one_more = np.minimum((most - t) / (most - fewest + 1), 1.0)
     return (_after(t, fewest, most) - _after(until, fewest, most)) / np.maximum(one_more, 1e-300)
 
