@@ -1,4 +1,7 @@
-"""The algorithms that we wrote ourselves, against the library calls that could replace them."""
+"""The algorithms that we wrote ourselves, against the library calls that could replace them.
+
+These timings are why the package has its own simplex method, alias sampler and 16-wide vector type.
+"""
 
 import math
 

@@ -2,6 +2,9 @@
 
 Run `python benchmarks/sparse.py [SCALE]`. A scale of 0.1 takes a tenth of the buyers, goods and
 values. Times are CPU time, and both sides run on one core. Whole values run from 1 to 5.
+
+Good `j` is drawn in proportion to `1/j`, and budgets and capacities are 1. We solve to a certified
+gap of 1e-9, input checks included, and the peer stops at 1e-6.
 """
 
 import itertools

@@ -1,4 +1,8 @@
-"""PPO with each combination of the three transforms, the plain env first."""
+"""PPO with each combination of the three transforms, the plain env first.
+
+The settings were chosen with all three transforms on, and are not retuned. So the other rows show
+what the transforms save a user, and not the best that PPO could do without them.
+"""
 
 import itertools
 

@@ -1,4 +1,9 @@
-"""Every claim of Jalota and Ye's slides, measured for docs/results/paper.md."""
+"""Every claim of Jalota and Ye's slides, measured for docs/results/paper.md.
+
+Summing Algorithm 2's updates gives `sold − c = (p_end − p₁)/γ`. Its violation is therefore of order
+`√n` when `p₁` is below an equilibrium price, as on `default`. On the two symmetric presets `p₁ = r`
+is the equilibrium, and the violation grows far more slowly than the bound.
+"""
 
 import numpy as np
 import pandas as pd

@@ -1,4 +1,9 @@
-"""The default run of an SB3 algorithm on `default`, over training seeds, scored on test buyers."""
+"""The default run of an SB3 algorithm on `default`, over training seeds, scored on test buyers.
+
+The settings were chosen on `default`'s validation buyers, from about 25 for PPO's plain network,
+four for SAC and thirteen for TD3. The manual's picture of the plain network comes from `--network
+mlp --episodes 10000 --picture docs/images/ppo.png`.
+"""
 
 from pathlib import Path
 

@@ -1,4 +1,9 @@
-"""Rebuilds `pretrained`: trains several seeds per preset, and picks on validation buyers."""
+"""Rebuilds `pretrained`: trains several seeds per preset, and picks on validation buyers.
+
+Each run takes 200M, 150M or 60M steps, on `default`, `uniform` or `two-goods`. The form was
+designed in about 15 short runs on `default` and two on `uniform`, which is more effort than the
+baselines' tuning has had.
+"""
 
 import time
 from pathlib import Path

@@ -1,4 +1,13 @@
-"""Rebuilds `universal` or `lookahead` on `mixed-v1` with several training seeds."""
+"""Rebuilds `universal` or `lookahead` on `mixed-v1` with several training seeds.
+
+`universal` begins from the weights in `universal-start`, which took 250M steps. It then takes 400M
+steps with `loudest=4` and 150M without, and its seeds differ only in that last stage. Whole units
+and quasi-linear buyers are not in its training. `lookahead` is one run of 100M steps.
+
+Both have separate weights for three regimes: linear buyers with soft stock, linear buyers with hard
+stock, and buyers who take bundles. Their forms were designed on validation problems, in three trial
+runs and one.
+"""
 
 import os
 from pathlib import Path

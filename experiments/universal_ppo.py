@@ -1,4 +1,14 @@
-"""Rebuilds `universal-ppo`: Stable-Baselines3's PPO on `mixed-v1`'s training problems."""
+"""Rebuilds `universal-ppo`: Stable-Baselines3's PPO on `mixed-v1`'s training problems.
+
+The shipped agent is the best of three seeds of 4M steps on validation problems. It starts from the
+env's suggested price, which accounts for nearly all of its score. A better learner must pass these
+obstacles:
+
+- A price is at most five times `pacing`'s, which is too little against rare large budgets.
+- Noise on a price causes penalties near a sell-out, so PPO learns margins that it does not need.
+- Undiscounted, PPO responds too strongly to uneven stock, probably because its critic cannot see
+  the market. With `gae_lambda=0.98`, which relies less on the critic, the policy hardly moves.
+"""
 
 from pathlib import Path
 

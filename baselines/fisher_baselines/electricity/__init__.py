@@ -1,4 +1,10 @@
-"""Policies for `ElectricityMarket-v0`, a file each."""
+"""Policies for `ElectricityMarket-v0`, a file each.
+
+The slides give only the three rates. `varying-costs` and its constants, the three scores, and
+bisection for fixed demand follow the authors' notebooks (`azizanlab/online-equilibrium-pricing` on
+GitHub), which belong to a later version of the paper. The squaring search, holding the top of the
+interval, and aiming at a band's middle are our choices.
+"""
 
 import lazy_loader
 
