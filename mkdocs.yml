@@ -19,40 +19,44 @@ plugins:
             show_source: false
             merge_init_into_class: true
             heading_level: 3
+            inherited_members: true
+hooks: [docs/hooks.py]
+exclude_docs: |
+  hooks.py
+  __pycache__
 validation:
   omitted_files: warn
   anchors: warn
 nav:
   - index.md
+  - Tutorials:
+      - tutorials/first-agent.md
+      - tutorials/paper.md
   - How to:
       - how-to/compare.md
       - how-to/tuning.md
-      - how-to/scale-and-suite.md
-      - how-to/families.md
       - how-to/reports.md
-      - how-to/training.md
-      - how-to/evolved-agents.md
-      - how-to/ecosystem.md
       - how-to/markets.md
+      - how-to/families.md
+      - how-to/training.md
+      - how-to/ecosystem.md
       - how-to/fair-division.md
   - Reference:
       - reference/env.md
       - reference/scaled-env.md
       - reference/family-env.md
-      - reference/rendering.md
+      - reference/variations.md
       - reference/policies.md
       - reference/market-files.md
-      - reference/variations.md
+      - reference/intervals.md
       - reference/solver.md
-      - reference/architecture.md
+      - reference/other-problems.md
       - reference/api.md
-      - reference/online-lp.md
-      - reference/coupon-budget.md
-      - reference/electricity-market.md
-      - reference/bandit-knapsack.md
+      - reference/architecture.md
   - Results:
       - results/learned-pricing.md
+      - results/baselines.md
       - results/paper.md
+      - results/other-problems.md
       - results/speed.md
       - results/related-work.md
-      - results/baselines.md

@@ -1,5 +1,7 @@
 """Every example in the README and the docs runs, a page at a time, in an empty folder."""
 
+import inspect
+import pkgutil
 import re
 import shlex
 import sys
@@ -18,11 +20,16 @@ from fisher_gym.cli.main import main
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"^ *```(python|bash)\n(.*?)^ *```", re.MULTILINE | re.DOTALL)
+# Each line of the reference starts with a name, and perhaps its arguments: "- `a.b(x, y)` does".
+ENTRY = re.compile(r"^- `(fisher_[\w.]+)(?:\((.*?)\))?`", re.MULTILINE | re.DOTALL)
+REFERENCE = dict(ENTRY.findall((ROOT / "docs" / "reference" / "api.md").read_text()))
 
 
 @pytest.mark.filterwarnings("ignore")  # other libraries' advice to the examples' readers
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=lambda page: page.stem
+    "page",
+    [page for page in PAGES if BLOCK.search(page.read_text())],
+    ids=lambda page: f"{page.parent.name}/{page.stem}" if page.parent != ROOT else page.stem,
 )
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -46,9 +53,31 @@ def test_examples_run(page, tmp_path, monkeypatch):
     "package", [fisher_gym, fisher_baselines, fisher_agents, bandit, coupon, electricity, online_lp]
 )
 def test_every_public_name_is_in_the_reference(package):
-    listed = re.findall(
-        r"^::: (\S+)", (ROOT / "docs" / "reference" / "api.md").read_text(), re.MULTILINE
-    )
     for name in package.__all__:
-        assert getattr(package, name).__doc__, name
-        assert f"{package.__name__}.{name}" in listed
+        assert f"{package.__name__}.{name}" in REFERENCE
+
+
+@pytest.mark.parametrize(("name", "arguments"), REFERENCE.items(), ids=list(REFERENCE))
+def test_the_reference_gives_the_true_signature(name, arguments):
+    public = pkgutil.resolve_name(name)
+    assert public.__doc__
+    if not arguments:
+        return
+    listed = [argument.strip(" *\n") for argument in arguments.split(",")]
+    true = list(inspect.signature(public).parameters)
+    if listed[-1] == "...":
+        listed.pop()
+        true = true[: len(listed)]
+    assert listed == true
+
+
+def test_links_from_the_top_of_the_repository_lead_to_files():
+    """mkdocs checks the links inside the manual, but never sees these pages."""
+    for page in ROOT.glob("*.md"):
+        for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
+            assert (ROOT / target).exists(), f"{page.name} links to {target}"
+
+
+def test_the_citation_and_the_changelog_name_this_version():
+    assert f"\nversion: {fisher_gym.__version__}\n" in (ROOT / "CITATION.cff").read_text()
+    assert f"\n## {fisher_gym.__version__}\n" in (ROOT / "CHANGELOG.md").read_text()
