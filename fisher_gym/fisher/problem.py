@@ -16,7 +16,7 @@ from fisher_gym.core.solution import Solution
 from fisher_gym.core.validation import checked_amounts
 from fisher_gym.fisher.arrivals import Arrivals, Replay
 from fisher_gym.fisher.columns import STOCK, info_fields
-from fisher_gym.fisher.conditioned_hindsight import conditioned_optimum
+from fisher_gym.fisher.conditioned_hindsight import check_size, optimum_with_lots
 from fisher_gym.fisher.conditions import keywords as terms
 from fisher_gym.fisher.conditions.definition import Conditions
 from fisher_gym.fisher.equilibrium import equilibrium_prices
@@ -221,15 +221,18 @@ class FisherProblem(Problem):
         return FisherScaling(self.constants)
 
     def check_scorable(self) -> None:
-        if not self.market.finite:  # the optimum then holds every buyer at once
+        if self.conditions and self.conditions.has_lots:
+            check_size(self.arrivals, self.conditions)
+        elif not self.market.finite:  # the optimum then holds every buyer at once
             what = "For the hindsight optimum of continuous buyers, n_buyers times goods"
             count(what, self.n * len(self.names), MAX_CELLS)
 
     def optimum(self, keys: Keys) -> Floats:
         s, conditions = self.constants, self.conditions
-        if conditions and (conditions.has_lots or conditions.fewest < s.n):
-            return conditioned_optimum(self.arrivals, keys, conditions, s.utility_function)
-        return hindsight_optimum(self.arrivals, keys, self.n, s.c, s.utility_function)
+        if conditions and conditions.has_lots:
+            return optimum_with_lots(self.arrivals, keys, conditions, s.utility_function)
+        buyers = conditions.fewest if conditions else s.n, s.n
+        return hindsight_optimum(self.arrivals, keys, buyers, s.c, s.utility_function)
 
     def scores(self, totals: Info, observation: Floats, optimum: Floats) -> dict[str, Any]:
         scores = fisher_scores(self.constants, totals, optimum)
