@@ -1,5 +1,6 @@
 """Every example in the README and the docs runs, a page at a time, in an empty folder."""
 
+import gc
 import inspect
 import pkgutil
 import re
@@ -47,6 +48,9 @@ def test_examples_run(page, tmp_path, monkeypatch):
                 with pytest.raises(SystemExit) as stopped:
                     main()
                 assert stopped.value.code == 0, line
+    # Minari warns when its collector is freed. Free it here, or a later test gets the warning.
+    script.__dict__.clear()
+    gc.collect()
 
 
 @pytest.mark.parametrize(
