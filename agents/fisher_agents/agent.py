@@ -7,8 +7,10 @@ from typing import Any, ClassVar, Self
 
 from numpy.typing import NDArray
 
+from fisher_agents.public_problem import public_constants
 from fisher_agents.record import Record
 from fisher_gym.core.errors import unknown
+from fisher_gym.core.origin import OTHER_CONDITIONS
 from fisher_gym.core.policy import Policy
 from fisher_gym.core.problem import Problem
 
@@ -69,7 +71,7 @@ class Agent(Policy):
                 f"train one for this. {TRANSFER}"
             )
         agent = self.rebuilt(problem)
-        agent._away = away
+        agent._away = away or self._other_conditions(self.record, problem)
         return agent
 
     def rebuilt(self, problem: Problem) -> Self:
@@ -86,6 +88,12 @@ class Agent(Policy):
         if not record.trained_on(problem):
             return f"on another market ({record.keywords.get('market')!r})"
         return None if record.same_supply(problem) else "with another capacity per step"
+
+    def _other_conditions(self, record: Record, problem: Problem) -> str | None:
+        if self.any_market or record.across_markets:
+            return None
+        here = public_constants(problem).get("conditions")
+        return None if record.constants.get("conditions") == here else OTHER_CONDITIONS
 
     def caveats(self) -> list[str]:
         return [f"was trained {self._away}, so its score measures transfer."] if self._away else []

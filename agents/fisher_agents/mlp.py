@@ -68,7 +68,7 @@ class MlpAgent(Agent):
 
     def caveats(self) -> list[str]:
         keywords = self.record.keywords if self.record else {}
-        trained = keywords.get(self._horizon_keyword, self.setting.n)
+        trained = np.max(keywords.get(self._horizon_keyword, self.setting.n))  # perhaps a range
         if trained == self.setting.n:
             return super().caveats()
         return [*super().caveats(), f"was trained at a horizon of {trained:,}, not at this one."]

@@ -67,7 +67,7 @@ class Sb3Learner(Learner):
 
     def _restarts(self) -> Ints:
         """Return the step at which each env starts again, before training."""
-        return np.arange(self._env.num_envs) * self.problem.n // self._env.num_envs
+        return np.arange(self._env.num_envs) * self.problem.most_steps // self._env.num_envs
 
     def advance(self, progress: float) -> int:
         model, rate = self.model, self._settings["learning_rate"] * (1 - progress)

@@ -13,7 +13,7 @@ the features that fade as buyers are seen and stock is ample, so that its errors
 
 import math
 from itertools import pairwise
-from typing import Any
+from typing import Any, NoReturn
 
 import gymnasium as gym
 import numpy as np
@@ -88,6 +88,13 @@ class SharedPolicy(ActorCriticPolicy):
         super().__init__(observation_space, action_space, lr_schedule, layers, **keywords)
         if type(self.features_extractor).__name__ != "FlattenExtractor":
             raise ValueError("SharedPolicy reads the rows themselves, so it takes no extractor.")
+
+    @property
+    def critic_target(self) -> NoReturn:
+        """What an off-policy algorithm asks for first."""
+        raise ValueError("SharedPolicy serves PPO and A2C. For SAC or TD3, use 'MlpPolicy'.")
+
+    actor_target = critic_target
 
     def _build(self, lr_schedule: Any) -> None:
         layers: Any = self.net_arch

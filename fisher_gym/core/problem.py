@@ -71,7 +71,7 @@ class Problem(ABC):
         replay: Whether arrivals come in their recorded order, by the keyword of that name.
         market: The instance, with a `name`.
         forecast: The instance that policies believe in, if it is not the `market`.
-        n: The most steps that an episode takes.
+        n: The most arrivals in an episode.
         names: The name of each resource.
         fields: The `info` keys in the frame's order, each with its width (`None` for a number).
         revealed: The `fields` that `revealing` adds.
@@ -205,6 +205,11 @@ class Problem(ABC):
         other.fields = {**self.fields, **self.revealed}
         vars(other).pop("columns", None)
         return other
+
+    @property
+    def most_steps(self) -> int:
+        """The most actions that an episode takes. It is less than `n` if one serves several."""
+        return self.n
 
     @property
     def deterministic(self) -> bool:

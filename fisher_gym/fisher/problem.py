@@ -370,6 +370,10 @@ class FisherProblem(Problem):
         return notes
 
     @property
+    def most_steps(self) -> int:
+        return int(self.conditions.periods_begun(self.n)) if self.conditions else self.n
+
+    @property
     def deterministic(self) -> bool:
         if self.conditions and self.conditions.fewest < self.n:
             return False
