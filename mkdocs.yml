@@ -60,3 +60,4 @@ nav:
       - results/other-problems.md
       - results/speed.md
       - results/related-work.md
+  - conditions.md
