@@ -14,6 +14,7 @@ BENCHMARKS = (
     "comparison",
     "real_table",
     "tables",
+    "fit",
     "siblings",
     "algorithms",
     "startup",

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from fisher_gym import __version__
+from fisher_gym.cli.fit import fit
 from fisher_gym.cli.reading import EachReadingOnce
 from fisher_gym.cli.scoring import compare, scale, suite
 from fisher_gym.cli.solve import solve
@@ -19,7 +20,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (compare, scale, suite, solve, train):
+for command in (compare, scale, suite, solve, train, fit):
     app.command()(command)
 
 

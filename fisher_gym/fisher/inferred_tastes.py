@@ -18,7 +18,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import softmax
 
-from fisher_gym.core.arrays import Floats
+from fisher_gym.core.arrays import Bools, Floats
 
 
 class _Prior(NamedTuple):
@@ -73,11 +73,15 @@ class InferredTastes:
         episodes: How many sequences of buyers to follow.
         usual: Each good's share of spending at `y = 0`, before any buyer is seen.
         n: The length of a sequence, over which tastes may drift.
+        forgetting: How fast the models' weights return to their priors.
     """
 
     doubt = 0.0  # what `RevealedTastes` adds to the noise is here in `κ`
 
-    def __init__(self, episodes: int, usual: Floats, n: int) -> None:
+    def __init__(
+        self, episodes: int, usual: Floats, n: int, forgetting: float = _FORGETTING
+    ) -> None:
+        self.forgetting = forgetting
         beta = np.repeat(list(_BETA_ODDS), len(_PRIORS))
         odds, popularity, value, drift = np.tile(np.transpose(_PRIORS), len(_BETA_ODDS))
         self.beta, self.walk = beta[:, None], (drift * (1 + beta / 2) / n)[:, None]
@@ -88,12 +92,12 @@ class InferredTastes:
         self.v = self.mu + (popularity + (beta * value) ** 2)[:, None]
         self.kappa = _flattening(self.v, np.ones(self.v.shape))
 
-    def add(self, y: Floats, spent: Floats, lump: Floats) -> None:
+    def add(self, y: Floats, spent: Floats, lump: Floats, offered: Bools | None = None) -> None:
         """Learn from what a buyer spent on each good at `y`. `lump` is `E[w²]/E[w]`."""
-        w, s = spent.sum(axis=1), self._shares(y)
+        w, s = spent.sum(axis=1), self._shares(y, offered)
         x = (spent / np.where(w > 0, w, 1)[:, None])[:, None]
         weight = np.minimum(w / lump, _HEAVIEST)[:, None] ** _WEIGHT_POWER
-        self.log_odds += _FORGETTING * (self.log_prior - self.log_odds)
+        self.log_odds += self.forgetting * (self.log_prior - self.log_odds)
         self.log_odds += weight * np.log((s * x).sum(axis=2) + _SURPRISE / y.shape[1])
         gain, variance = weight[..., None] * self.kappa * self.v, s * (1 - s)
         self.mu += gain * (x - s)
@@ -108,8 +112,11 @@ class InferredTastes:
         log_elasticity = (posterior * np.log1p(self.beta * self.kappa)).sum(axis=(1, 2))
         return Forecast(shares, np.expm1(log_elasticity), np.maximum(squares / shares - shares, 0))
 
-    def _shares(self, y: Floats) -> Floats:
-        return softmax(self.log_usual + self.kappa * (self.mu - self.beta * y[:, None]), axis=2)
+    def _shares(self, y: Floats, offered: Bools | None = None) -> Floats:
+        logits = self.log_usual + self.kappa * (self.mu - self.beta * y[:, None])
+        if offered is not None:
+            logits = np.where(offered[:, None], logits, -np.inf)
+        return softmax(logits, axis=2)
 
 
 def _flattening(v: Floats, weights: Floats) -> Floats:

@@ -4,7 +4,7 @@ import copy
 import hashlib
 import reprlib
 from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -27,6 +27,9 @@ from fisher_gym.fisher.columns import BUDGET, UTILITIES
 from fisher_gym.fisher.presets import PRESETS
 from fisher_gym.fisher.utility import named_utility
 from fisher_gym.fisher.valuations import checked_utilities, with_labels
+
+if TYPE_CHECKING:
+    from fisher_gym.fisher.fitting.report import FitReport
 
 
 class Market(Instance):
@@ -52,6 +55,7 @@ class Market(Instance):
     arrivals: Arrivals
     counts: Floats | None = None
     buyers: tuple[str, ...] | None = None
+    fit_report: "FitReport | None" = None
     _probabilities: Floats | None = None
 
     def __init__(
@@ -139,6 +143,54 @@ class Market(Instance):
             **description: `supply`, `goods`, `utility`, `rho` and `name`, as for `Market`.
         """
         return cls.__new__(cls)._describe(Sampled(sampler, mean_budget, max_budget), **description)
+
+    @classmethod
+    def fit(
+        cls,
+        prices: Any,
+        purchases: Any = None,
+        supply: Any = 1.0,
+        buyers: Any = None,
+        *,
+        stock: Any = None,
+        utility: str = "linear",
+        rho: float | None = None,
+        whole_units: bool = False,
+        budget: float | None = None,
+        seed: int = 0,
+        name: str = "fitted",
+        **how: Any,
+    ) -> Self:
+        """Return a market whose buyers behave as those in a log did.
+
+        Its `fit_report` says how well it predicts held-out records, and which goods are in doubt.
+
+        Args:
+            prices: A row per record and a column per good, with NaN for a good that was not on
+                offer; or one price per good. Without `purchases`, the whole log, as a file or a
+                DataFrame.
+            purchases: What was taken, laid out alike. DataFrames are matched by their labels.
+            supply: Each good's supply per buyer, or one for all. It plays no part in the fit.
+            buyers: How many buyers each record stands for, or one number for all. It is 1 by
+                default, unless a whole log has a column for it, which this may name.
+            stock: What was on hand before each record, laid out like `prices`.
+            utility: The buyers' utility function, as for `Market`.
+            rho: The exponent of `"ces"`.
+            whole_units: Whether buyers could take whole units only.
+            budget: The mean budget of quasi-linear buyers, which their totals do not show.
+            seed: The seed of the tastes that are drawn, and of the records that are held out.
+            name: What tables and reports call the market.
+            **how: How to read a whole log, as for `load`. For arrays, `goods` names the columns.
+        """
+        from fisher_gym.fisher.fitting.fit import assumptions, fit, given_log  # it needs pandas
+
+        assumed = assumptions(named_utility(utility, rho), whole_units, budget)
+        fields, report = fit(
+            given_log(prices, purchases, buyers, stock, how), assumed, supply, seed
+        )
+        market = cls(**fields, utility=utility, rho=rho, name=name)
+        market.fit_report = report
+        return market
 
     @classmethod
     def _with_options(cls, source: Any, how: Fields) -> tuple[Any, Fields]:

@@ -1,15 +1,17 @@
 """What the user says about a table, and the one message that asks for the rest."""
 
 import shlex
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from fisher_gym.core.errors import check_keywords
 from fisher_gym.core.formatting import printable
 from fisher_gym.core.limits import flag
+
+_Result = TypeVar("_Result")
 
 LISTS = ("goods", "ignore", "missing", "names")
 TABLE = ContextVar("table", default="")  # the name of the second table that is being read
@@ -60,6 +62,20 @@ class How:
                 answer = [*(getattr(self, key) or ()), *answer]
             setattr(self, key, answer)
             self.answers[key] = answer
+
+    def settled(self, source: Any, read: Callable[[], _Result], needs: str = "") -> _Result:
+        """Return what `read` does, or raise one error with every question and any fault."""
+        fault = ""
+        try:
+            result = read()
+        except ValueError as error:
+            fault = str(error)
+        if self.doubts:
+            question = self.question("the DataFrame" if hasattr(source, "columns") else str(source))
+            fault = f"{question}\nEven so, this is left to mend: {fault}" if fault else question
+        if fault:
+            raise ValueError(f"{fault}\n{needs}".rstrip())
+        return result
 
     def question(self, source: str) -> str:
         """Return the doubts, and the options that settle them all."""

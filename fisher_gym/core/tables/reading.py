@@ -43,17 +43,13 @@ def read_as(
     layout: Layout, source: Source, options: Mapping[str, Any], finish: Callable[[Table], _Result]
 ) -> _Result:
     """Return what `finish` makes of the table, or raise one error with every question and fault."""
-    how, fault = How.of(options), ""
-    try:
+    how = How.of(options)
+
+    def read() -> tuple[Table, _Result]:
         table = _table(read_cells(source, how), how, layout)
-        result = finish(table)
-    except ValueError as error:
-        fault = str(error)
-    if how.doubts:
-        question = how.question("the DataFrame" if hasattr(source, "columns") else str(source))
-        fault = f"{question}\nEven so, this is left to mend: {fault}" if fault else question
-    if fault:
-        raise ValueError(f"{fault}\n{layout.needs}".rstrip())
+        return table, finish(table)
+
+    table, result = how.settled(source, read, layout.needs)
     _log.info(printable(_summary(table, how, layout)))
     return result
 
