@@ -2,7 +2,7 @@
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, Literal, NamedTuple
@@ -14,6 +14,7 @@ from fisher_gym.core.arrays import Floats, Keys
 from fisher_gym.core.columns import CLOCK
 from fisher_gym.core.formatting import counted
 from fisher_gym.core.jumps import Jumps
+from fisher_gym.core.recorder import Recorder, Tracer
 from fisher_gym.core.scaling import Scaling
 from fisher_gym.core.simulator import Simulator
 from fisher_gym.core.solution import Solution
@@ -62,6 +63,7 @@ class Problem(ABC):
         default_policies: What `compare` runs when it is given none.
         rank_by: The score that ranks policies. Lower is better.
         reported: The scores that a short table shows.
+        everyday: The shares that `scores` adds, given the totals of an `everyday_recorder`.
         told: The `info` keys that a policy is handed, by what it knows.
         setting_class: The class of its setting, if `scaling_class` can be made from that alone.
             A saved agent then holds the setting, and acts without its market.
@@ -83,6 +85,7 @@ class Problem(ABC):
     default_policies: ClassVar[tuple[str, ...]]
     rank_by: ClassVar[str] = "regret"
     reported: tuple[str, ...] = ("return", "regret")
+    everyday: tuple[str, ...] = ()
     told: ClassVar[Mapping[Knows, tuple[str, ...]]] = {}
     setting_class: ClassVar[type[Setting] | None] = None
     scaling_class: ClassVar[type[Scaling]]
@@ -129,9 +132,29 @@ class Problem(ABC):
         """Return a step's amounts that `scores` needs summed, beside those in its `info`."""
         return {}
 
+    def everyday_recorder(self) -> Recorder | None:
+        """Return a new recorder of the totals behind the `everyday` scores, if there are any."""
+        return None
+
+    def tracer(self) -> Tracer | None:
+        """Return a new recorder of each arrival, if a trace is to show more than each step."""
+        return None
+
     @abstractmethod
     def paths(self, observations: Floats, infos: Info) -> dict[str, Floats]:
         """Return the series to draw of one episode, by title, each with a row per step."""
+
+    def points(self, clock: Floats, series: dict[str, Floats]) -> tuple[Floats, dict[str, Floats]]:
+        """Return the points to join, given `paths` at the end of some steps. NaN leaves a gap."""
+        return clock, series
+
+    def delivery_times(self) -> Sequence[int]:
+        """Return when more stock arrives, which pictures mark."""
+        return ()
+
+    def circumstances(self) -> list[str]:
+        """Return plain sentences on the conditions of the sale, for the opening of a report."""
+        return []
 
     @abstractmethod
     def keywords(self) -> dict[str, Any]:

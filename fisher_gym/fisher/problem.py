@@ -15,7 +15,7 @@ from fisher_gym.core.scaling import Scaling
 from fisher_gym.core.solution import Solution
 from fisher_gym.core.validation import checked_amounts
 from fisher_gym.fisher.arrivals import Arrivals, Replay
-from fisher_gym.fisher.columns import STOCK, info_fields
+from fisher_gym.fisher.columns import SERVED, STOCK, info_fields
 from fisher_gym.fisher.conditioned_hindsight import check_size, optimum_with_lots
 from fisher_gym.fisher.conditions import keywords as terms
 from fisher_gym.fisher.conditions.definition import Conditions
@@ -23,9 +23,13 @@ from fisher_gym.fisher.equilibrium import equilibrium_prices
 from fisher_gym.fisher.hindsight import hindsight_optimum
 from fisher_gym.fisher.known_buyers import known_buyers
 from fisher_gym.fisher.market import Market, load_markets
+from fisher_gym.fisher.paths import PRICE, PURCHASE, STOCK_LEFT, as_steps, in_words
 from fisher_gym.fisher.plans import Plan, Plans
 from fisher_gym.fisher.rare_goods import good_jumps
 from fisher_gym.fisher.scaling import FisherScaling
+from fisher_gym.fisher.scores.episode import GLOSSARY, everyday_names, fisher_scores
+from fisher_gym.fisher.scores.everyday import Everyday
+from fisher_gym.fisher.scores.trace import BuyersTracer
 from fisher_gym.fisher.setting import DEFAULT_PENALTY, USUAL_RULES, FisherSetting, derived_setting
 from fisher_gym.fisher.simulator import FisherSimulator
 from fisher_gym.fisher.solution import division_solution
@@ -119,12 +123,7 @@ class FisherProblem(Problem):
         "past buyers": ("purchase", "prices", "budget", "utilities"),
     }
     suite = SUITE
-    glossary = (
-        "Regret is the hindsight optimum less the welfare reached; overselling can make it "
-        "negative. Violation is the norm of the mean overuse. Shortfall is regret plus the penalty "
-        "for overuse. P(oversold) is the share of episodes in which any good is oversold, with its "
-        "95% interval."
-    )
+    glossary = GLOSSARY
     paths_legend = "Each line is a good."
     market_fields = ("utility", "rho")
     market: Market
@@ -163,6 +162,7 @@ class FisherProblem(Problem):
         if isinstance(self.arrivals, Replay) and not rules.hard:
             _check_replayed_money(self.arrivals, self.constants)
         self.fields = self._fields(flag("reveal_buyer", reveal_buyer))
+        self.everyday = everyday_names(self.constants)
         if self.market.utility_function.keeps_money:
             self.reported = (*self.reported, "revenue")
             self.glossary += " Revenue is what buyers paid, for oversold units too."
@@ -235,8 +235,13 @@ class FisherProblem(Problem):
         return hindsight_optimum(self.arrivals, keys, buyers, s.c, s.utility_function)
 
     def scores(self, totals: Info, observation: Floats, optimum: Floats) -> dict[str, Any]:
-        scores = fisher_scores(self.constants, totals, optimum)
-        return scores | {"revenue": totals["revenue"]} if "revenue" in totals else scores
+        return fisher_scores(self.constants, totals, observation[:, SERVED], optimum)
+
+    def everyday_recorder(self) -> Everyday:
+        return Everyday(self.plan())
+
+    def tracer(self) -> BuyersTracer:
+        return BuyersTracer(self.constants, self.names)
 
     def tallies(self, frame: Floats) -> Info:
         if not self.market.utility_function.keeps_money:
@@ -245,11 +250,17 @@ class FisherProblem(Problem):
         return {"revenue": (prices * purchase).sum(axis=1)}
 
     def paths(self, observations: Floats, infos: Info) -> dict[str, Floats]:
-        return {
-            "price": infos["prices"],
-            "share of stock left": observations[:, STOCK] / self.constants.c,
-            "purchase": infos["purchase"],
-        }
+        left = observations[:, STOCK] / self.constants.c
+        return {PRICE: infos["prices"], STOCK_LEFT: left, PURCHASE: infos["purchase"]}
+
+    def points(self, clock: Floats, series: dict[str, Floats]) -> tuple[Floats, dict[str, Floats]]:
+        return as_steps(self.constants, clock, series) if self.conditions else (clock, series)
+
+    def delivery_times(self) -> tuple[int, ...]:
+        return self.conditions.times[1:] if self.conditions else ()
+
+    def circumstances(self) -> list[str]:
+        return in_words(self.constants)
 
     def keywords(self) -> dict[str, Any]:
         forecast = self.forecast and self.forecast.recorded()
@@ -378,21 +389,6 @@ class FisherProblem(Problem):
         if self.conditions and self.conditions.fewest < self.n:
             return False
         return isinstance(self.arrivals, Replay) and TIES[self.constants.rules.ties] != "random"
-
-
-def fisher_scores(s: FisherSetting, totals: Info, optimum: Floats) -> dict[str, Any]:
-    """Return each episode's scores."""
-    overuse = totals["overuse"]
-    return {
-        "shortfall": optimum - totals["reward"],
-        "regret": optimum - totals["welfare"],
-        "violation": overuse,
-        "return": totals["reward"],
-        "welfare": totals["welfare"],
-        "penalty": totals["penalty"],
-        "cost": totals["cost"],
-        "oversold": (overuse > 1e-9 * s.c).any(axis=1),
-    }
 
 
 def _buyer_range(n_buyers: Any, arrivals: Arrivals) -> tuple[int, int]:

@@ -1,13 +1,23 @@
 """The next buyers of each episode, drawn in blocks so that a step only looks them up."""
 
+from typing import TypeGuard
+
 import numpy as np
 
 from fisher_gym.core.arrays import Bools, Floats, Ints, Keys
-from fisher_gym.fisher.arrivals import Finite
+from fisher_gym.fisher.arrivals import Arrivals, Finite
 from fisher_gym.fisher.plans import Plan, Plans
 
 LONGEST_RUN = 256  # of buyers that come together; also the block where plans differ
 _CACHED_NUMBERS = 1 << 18  # a block of the whole batch stays in the processor's cache
+
+
+def shares_table(arrivals: Arrivals) -> TypeGuard[Finite]:
+    """Return whether a queue of these buyers alone points into their own table of types.
+
+    Copying a block out of a large table overlaps the cache misses that steps queue for.
+    """
+    return isinstance(arrivals, Finite) and arrivals.table.size <= _CACHED_NUMBERS
 
 
 class BuyerQueue:
@@ -18,8 +28,7 @@ class BuyerQueue:
         block, width = LONGEST_RUN, 1 + plans.m
         if len(plans.each) == 1 and plans.each[0] is not None:
             s, arrivals, _ = plans.each[0]
-            # Copying a block out of a large table overlaps the cache misses that steps queue for.
-            if isinstance(arrivals, Finite) and arrivals.table.size <= _CACHED_NUMBERS:
+            if shares_table(arrivals):
                 self._shared, width = arrivals, 1
             block = min(s.n, 1024, max(_CACHED_NUMBERS // (batch * width), 4))
             block = arrivals.block or 1 << (block - 1).bit_length()

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fisher_gym.core.arrays import Floats, Ints
+from fisher_gym.core.arrays import Bools, Floats, Ints
 
 
 class Lots(NamedTuple):
@@ -21,6 +21,12 @@ class Lots(NamedTuple):
         """Yield each time at which the open lots change, with the lots that are open from then."""
         for t in np.union1d(self.opens, self.closes[self.closes < self.most]).tolist():
             yield t, slice((self.closes <= t).sum(), (self.opens <= t).sum())
+
+    def on_offer(self, served: Any) -> Bools:
+        """Return which goods have an open lot, when each of these numbers of buyers have come."""
+        so_far = np.cumsum([np.zeros(self.amounts.shape[1]), *(self.amounts > 0)], axis=0)
+        opened, closed = (np.searchsorted(at, served, "right") for at in (self.opens, self.closes))
+        return so_far[opened] > so_far[closed]
 
 
 class Conditions(NamedTuple):
