@@ -26,5 +26,6 @@ from .fisher.equilibrium import SolverError as SolverError
 from .fisher.equilibrium import solve_equilibrium as solve_equilibrium
 from .fisher.market import Market as Market
 from .fisher.setting import FisherSetting as FisherSetting
+from .sale.sale import Sale as Sale
 
 __version__: str

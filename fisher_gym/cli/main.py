@@ -10,6 +10,7 @@ import typer
 from fisher_gym import __version__
 from fisher_gym.cli.fit import fit
 from fisher_gym.cli.reading import EachReadingOnce
+from fisher_gym.cli.sale import sale_app
 from fisher_gym.cli.scoring import compare, scale, suite
 from fisher_gym.cli.solve import solve
 from fisher_gym.cli.train import train
@@ -22,6 +23,7 @@ app = typer.Typer(
 )
 for command in (compare, scale, suite, solve, train, fit):
     app.command()(command)
+app.add_typer(sale_app, name="sale")
 
 
 def _print_version(wanted: bool) -> None:

@@ -141,11 +141,11 @@ def horizon(keywords: dict[str, Any], buyers: str | None) -> dict[str, Any]:
     return given
 
 
-def buyer_count(text: str) -> int | list[int]:
+def buyer_count(text: str, option: str = "--buyers") -> int | list[int]:
     """Return the number in text such as `200`, or the two ends of `100-300`."""
     found = re.fullmatch(r"(-?[\d_]+)(?:\s*(?:-|–|,|:|\.\.|to)\s*([1-9]\d*))?", text.strip("()[] "))
     if not found:
-        raise ValueError(f"--buyers takes a whole number, or a range as in 100-300, not {text!r}.")
+        raise ValueError(f"{option} takes a whole number, or a range as in 100-300, not {text!r}.")
     low, high = found.groups()
     return int(low) if high is None else [int(low), int(high)]
 

@@ -126,7 +126,7 @@ def move_on(
         done[row] = over = idle[row] or t == agenda[row, HORIZON]
         if t == starts[k, stage] and not over:
             agenda[row, STAGE] = stage
-            _change_lots(lots[k, stage], state[row], written_off[row])
+            change_lots(lots[k, stage], state[row], written_off[row])
         repriced = t >= agenda[row, BEGAN] + periods[k, period]
         if repriced:
             agenda[row, BEGAN] = t
@@ -137,7 +137,8 @@ def move_on(
 
 
 @lean_kernel
-def _change_lots(stage: Floats, stock: Floats, written_off: Floats) -> None:
+def change_lots(stage: Floats, stock: Floats, written_off: Floats) -> None:
+    """Begin a stage: drop what expires from the stock, and add what arrives."""
     for j in range(len(written_off)):
         stock[j] = min(stock[j], stage[KEPT, j])
         if stage[ARRIVES, j] > 0:  # overuse is not taken out of a delivery

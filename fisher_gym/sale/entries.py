@@ -1,0 +1,81 @@
+"""Checks on what a seller enters."""
+
+import numbers
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from fisher_gym.core.arrays import Floats
+from fisher_gym.core.errors import unknown
+from fisher_gym.core.limits import count
+from fisher_gym.core.validation import SMALLEST, Axis, checked, distinct_names
+from fisher_gym.sale.events import Event, Terms
+
+MAX_ID = 200  # characters
+
+
+def checked_amounts(name: str, value: Any, terms: Terms) -> Floats:
+    """Return an amount of each good. A good that is not named has none."""
+    amounts = checked(name, _in_order(value, terms.goods, 0), _axis(terms))
+    if terms.whole and (fractions := np.flatnonzero(amounts % 1)).size:
+        j = fractions[0]
+        raise ValueError(
+            f"{name} for good {terms.goods[j]!r} is {amounts[j]}, but this sale has whole units."
+        )
+    return amounts
+
+
+def checked_prices(value: Any, terms: Terms) -> Floats:
+    """Return a positive price for each good."""
+    prices = checked("prices", _in_order(value, terms.goods, np.nan), _axis(terms))
+    if prices.min() < SMALLEST:
+        good = terms.goods[prices.argmin()]
+        raise ValueError(f"The price of good {good!r} is {prices.min():g}. It must be positive.")
+    return prices
+
+
+def checked_id(id: Any) -> str | None:
+    """Return an id as text, so that 7 and "7" are the same."""
+    if id is None:
+        return None
+    if not isinstance(id, str | numbers.Integral) or isinstance(id, bool) or not str(id).strip():
+        raise ValueError(f"An id is a whole number or text that is not blank, not {id!r}.")
+    count("The length of the id", len(str(id)), MAX_ID, way="Use a shorter one.")
+    return str(id)
+
+
+def is_repeat(earlier: Event | None, **contents: Any) -> bool:
+    """Return whether an id was entered before, and refuse it if that was for something else."""
+    if earlier is None:
+        return False
+    for field, value in contents.items():
+        if value is not None and not np.array_equal(getattr(earlier, field), value):
+            raise ValueError(
+                f"The id {earlier.id!r} belongs to a different {earlier.kind}, entered at "
+                f"{earlier.time[:19]} UTC. Use a new id, or undo that one to correct it."
+            )
+    return True
+
+
+def _axis(terms: Terms) -> Axis:
+    return Axis("good", len(terms.goods), terms.goods)
+
+
+def _in_order(value: Any, goods: list[str], absent: float) -> Any:
+    """Return a dict, or a Series with labels, as a list in the order of the goods."""
+    if isinstance(value, numbers.Real) and len(goods) == 1:
+        return [value]
+    if not isinstance(value, Mapping):
+        if not (hasattr(value, "iloc") and value.ndim == 1):
+            return value
+        labels = list(value.index)
+        if labels == list(range(len(goods))) and set(map(str, labels)) != set(goods):
+            return value  # pandas' default index is no label
+    by_good = dict.fromkeys(goods, absent)
+    names = distinct_names("good", value.keys(), len(value))
+    for name, (_, amount) in zip(names, value.items(), strict=True):
+        if name not in by_good:
+            raise ValueError(unknown("good", name, goods))
+        by_good[name] = amount
+    return list(by_good.values())
