@@ -17,6 +17,7 @@ BENCHMARKS = (
     "fit",
     "siblings",
     "algorithms",
+    "sale",
     "startup",
     "growth",
 )

@@ -31,7 +31,7 @@ class Books:
         served = event.served + event.buyers
         return reviewed(event._replace(served=served, stock=stock, offered=offered, held=held))
 
-    def _sold(self, event: Event) -> tuple[Floats, Bools]:
+    def _sold(self, event: Event) -> tuple[Floats, Floats]:
         """Return the stock after a record, and which goods were on offer during it.
 
         A total does not say who came before a delivery or an expiry. It is spread evenly over
@@ -58,7 +58,7 @@ class Books:
                 wanted = np.maximum(even, unsold - left_later)
                 taken = np.where(later > 0, np.minimum(wanted, stock.clip(min=0)), unsold)
             stock, unsold = self._settled(stock - taken, event), unsold - taken
-        return stock, offered
+        return stock, offered.astype(float)
 
     def _settled(self, stock: Floats, event: Event) -> Floats:
         """Return the stock without the rounding in a total, and refuse a sale past hard stock."""

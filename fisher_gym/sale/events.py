@@ -1,7 +1,8 @@
 """What a sale's file holds: the terms that it started with, and its events since."""
 
+from collections.abc import Iterable
 from datetime import UTC, datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -101,7 +102,8 @@ class Event(NamedTuple):
 
     def same_as(self, other: "Event") -> bool:
         """Return whether both are one event, and not one that was undone and its successor."""
-        return all(map(np.array_equal, self, other))
+        pairs: Iterable[tuple[Any, Any]] = zip(self, other, strict=True)
+        return all(np.array_equal(mine, theirs) for mine, theirs in pairs)
 
 
 def _now() -> str:

@@ -126,7 +126,7 @@ class Pricer:
         """
         kept = file.remembered()
         due = event.number == event.plan or event.number >= max(kept, default=0) + KEPT_EVERY
-        if not due or (data := self._memories.dump(running)) is None:
+        if not (due and event.served) or (data := self._memories.dump(running)) is None:
             return
         file.remember(event.number, data)
         newer = event.number
