@@ -117,7 +117,7 @@ def _pack(s: FisherSetting, rows: int, m: int) -> Floats:
         at.R: s.r,
         at.CEILING: s.cap / s.r,
         at.OPENING: s.opening,
-        at.THINNEST: s.conditions.thinnest_supply() if s.conditions else s.d,
+        at.THINNEST: s.d if s.thinnest is None else s.thinnest,
     }
     singles = {
         at.N: s.n,

@@ -75,7 +75,8 @@ class FisherProblem(Problem):
         purchases. With `deliveries` or `shelf_life`, stock comes in lots, of which the oldest is
         sold first. A good with no open lot is not offered, and a buyer who wants nothing on offer
         is left out of the welfare. Overuse is not taken out of later deliveries, and `λ_j` is
-        `penalty` times the highest price that the cheapest open lot can have in hindsight.
+        `penalty` times the highest price that the cheapest open lot can have in hindsight. It is
+        higher still if replay or drift brings one lot far richer buyers than the mean.
 
     Version:
         v0 is the first. Any change to the dynamics, rewards or seeding gets a new one.
@@ -189,9 +190,8 @@ class FisherProblem(Problem):
         prices = equilibrium_prices(types.utilities, types.weights, d, market.utility_function)
         self.expected_prices = prices
         budgets = arrivals.mean_budget, arrivals.max_budget
-        return derived_setting(
-            self.n, c, d, *budgets, prices, rules, market.utility, self.penalty, conditions
-        )
+        sale = rules, market.utility, self.penalty, conditions, _lot_money(arrivals, conditions)
+        return derived_setting(self.n, c, d, *budgets, prices, *sale)
 
     def _fields(self, reveal_buyer: bool) -> dict[str, int | None]:
         m, period = len(self.names), max(self.conditions.periods) if self.conditions else 1
@@ -407,9 +407,24 @@ def _check_lots(conditions: Conditions | None, market: Market) -> None:
         )
 
 
+def _lot_money(arrivals: Arrivals, conditions: Conditions | None) -> Floats | float:
+    """Return the money that `λ` must allow each lot, since the rich may all come while it is open.
+
+    The default `λ` doubles this. That just covers recorded buyers, and leaves a third to spare for
+    drifting ones, whose money is random.
+    """
+    if not (conditions and conditions.has_lots):
+        return 0.0
+    lots = conditions.lots()
+    money = arrivals.money(lots.closes, lots.most) - arrivals.money(lots.opens, lots.most)
+    return money / DEFAULT_PENALTY * (1 if isinstance(arrivals, Replay) else 4 / 3)
+
+
 def _check_replayed_money(arrivals: Replay, s: FisherSetting) -> None:
     """Refuse the first rows of a table if `λ`, which the whole table sets, is too low for them."""
-    money, covered = arrivals.money(s.n), float((s.cap * s.c).min())
+    if s.conditions and s.conditions.has_lots:  # then `λ` rises as far as it must
+        return
+    (money,), covered = arrivals.money(np.array([s.n]), s.n), float((s.cap * s.c).min())
     if money > covered:
         raise ValueError(
             f"The first {s.n:,} buyers bring {money / s.n:.4g} each, against {s.mean_budget:.4g} "

@@ -40,6 +40,8 @@ class FisherSetting(Setting):
         utility: The name of the buyers' utility function.
         distribution: The law of the buyers, for a policy that knows it.
         conditions: The selling conditions, if there are any.
+        thinnest: With lots, what `E[w]` buys at the dearest price. It replaces `d` in the floor
+            on a buyer's utility, which must stay far below what hindsight gives.
     """
 
     m: int
@@ -55,6 +57,7 @@ class FisherSetting(Setting):
     utility: str
     distribution: Arrivals | None = None
     conditions: Conditions | None = None
+    thinnest: Floats | None = None
 
     @property
     def utility_function(self) -> Utility:
@@ -165,21 +168,29 @@ def derived_setting(
     utility: str = "linear",
     penalty: float = DEFAULT_PENALTY,
     conditions: Conditions | None = None,
+    lot_money: Floats | float = 0.0,
 ) -> FisherSetting:
-    """Return a market's setting, or that of several of one shape, given a row for each."""
-    m = d.shape[-1]
+    """Return a market's setting, or that of several of one shape, given a row for each.
+
+    `lot_money` is the least that each lot's buyers are taken to bring, in the bound behind `λ`.
+    """
+    m, thinnest = d.shape[-1], None
     # Buyers who keep money would find every good too dear at a price that takes all of it.
     spending = expected_prices @ d if UTILITY_FUNCTIONS[utility].keeps_money else mean_budget
     r = spending / (m * d)
     rate, lowest = np.maximum(mean_budget, max_budget / n) / d, r / 100
     if conditions:
-        rate = conditions.dearest_price(mean_budget, max_budget)
-    if conditions and conditions.has_lots:  # a large lot for few buyers must sell cheaply
+        rate = conditions.dearest_price(mean_budget, np.maximum(max_budget, lot_money))
+    if conditions and conditions.has_lots:
+        thinnest = mean_budget / rate
+        # A large lot for few buyers must sell cheaply.
         lowest *= np.minimum(d / conditions.thickest_supply(), 1)
     lam, cap = penalty * rate, max(penalty, DEFAULT_PENALTY) * rate
     low, high = _widened(lowest, np.maximum(100 * r, 2 * cap), expected_prices)
     prices = lam, cap, low, high
-    return FisherSetting(n, m, c, d, r, mean_budget, *prices, rules, utility, None, conditions)
+    return FisherSetting(
+        n, m, c, d, r, mean_budget, *prices, rules, utility, None, conditions, thinnest
+    )
 
 
 def _widened(low: Floats, high: Floats, prices: Floats) -> tuple[Floats, Floats]:

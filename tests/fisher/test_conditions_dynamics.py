@@ -36,7 +36,7 @@ def test_every_step_follows_the_definition(sale, rules, seed):
     s, (fewest, most) = env.unwrapped.problem.constants, sale["n_buyers"]
     shop, ended = Shop(sale, env.unwrapped.simulator.keys[0], 2 / s.lam), False
     if len(shop.lots) == 1 and sale["shelf_life"] is None:
-        shop.fair_share = shop.total / most / s.mean_budget
+        shop.fair_share = shop.total / ((fewest + most) / 2) / s.mean_budget
     assert observation.tolist() == [*sale["capacity"], 0]
     for length in lengths(sale["price_period"]):
         action, first = 2.0 ** rng.integers(-2, 3, s.m), shop.t

@@ -29,7 +29,9 @@ def by_each_method(problem, keys):
 def optimum_by_definition(buyers, lots, keeps_money):
     """Buyer `t` gets `x[t, l·m + j]` of lot `l`'s good `j`."""
     goods = [(lot, j) for lot in lots for j in range(len(lot.amounts))]
-    u = np.array([[v[j] * lot.is_open(t, j) for lot, j in goods] for t, (_, v) in enumerate(buyers)])
+    u = np.array(
+        [[v[j] * lot.is_open(t, j) for lot, j in goods] for t, (_, v) in enumerate(buyers)]
+    )
     counted = u.any(axis=1)
     if not counted.any():
         return 0.0
@@ -77,7 +79,7 @@ def test_an_unknown_number_of_ces_buyers(name, most, rho):
     )
     supply = cp.sum(x, axis=0) <= market.supply * (2 + most) / 2
     expected = cp.Problem(cp.Maximize(welfare), [supply]).solve("CLARABEL")
-    assert env.problem.optimum(env.simulator.keys) == pytest.approx([expected], abs=1e-4)
+    assert env.problem.optimum(env.simulator.keys) == pytest.approx([expected], rel=2e-6)
 
 
 @pytest.mark.parametrize("lots", [FEW_LOTS, FEW_LOTS + 1, 2000])

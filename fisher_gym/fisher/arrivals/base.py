@@ -77,6 +77,10 @@ class Arrivals(ABC):
         """Return the source for some of a batch's rows. Most sources are the same for all."""
         return self
 
+    def money(self, served: Ints, n: int) -> Floats:
+        """Return the expected sum of the first `served` budgets, in episodes of `n` buyers."""
+        return served * self.mean_budget
+
     def budget_law(self) -> tuple[Floats, Floats]:
         """Return budgets and their probabilities, with the rarest large ones among them."""
         types = self.types(large_sample(self.m))

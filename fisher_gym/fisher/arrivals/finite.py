@@ -2,11 +2,13 @@
 
 import numpy as np
 
-from fisher_gym.core.arrays import Floats, Keys
+from fisher_gym.core.arrays import Floats, Ints, Keys
 from fisher_gym.core.draws import IID, RECORDED, Draws, Indices
 from fisher_gym.core.read_only import ReadOnly
 from fisher_gym.fisher.arrivals.base import Arrivals, Types
 from fisher_gym.fisher.columns import BUDGET, UTILITIES
+
+_MOST_POINTS = 1 << 20  # at which a drifting mean budget is added up
 
 
 def average_mix(mixes: Floats) -> Floats:
@@ -38,6 +40,14 @@ class Finite(Arrivals, ReadOnly):
     def next_buyers(self, keys: Keys, clocks: Floats, n: int) -> Floats:
         return self.table.take(self.next_indices(keys, clocks, n), axis=0)
 
+    def money(self, served: Ints, n: int) -> Floats:
+        if len(self.mixes) == 1:
+            return super().money(served, n)
+        points, means = min(n, _MOST_POINTS), self.mixes @ self.table[:, BUDGET]
+        each = np.interp(np.linspace(0, len(means) - 1, points), np.arange(len(means)), means)
+        sums = np.cumsum(np.append(0, each)) * (n / points)
+        return np.interp(served, np.linspace(0, n, points + 1), sums)
+
     def types(self, size: int) -> Types:
         possible = self.q > 0
         table = self.table
@@ -51,7 +61,7 @@ class Replay(Finite):
         super().__init__(table, counts[None], RECORDED)
         self._counts, self.length = counts, int(counts.sum())
 
-    def money(self, n: int) -> float:
-        """Return the sum of the first `n` buyers' budgets."""
-        came = np.diff(np.cumsum(self._counts).clip(max=n), prepend=0)
-        return float(came @ self.table[:, BUDGET])
+    def money(self, served: Ints, n: int) -> Floats:
+        came = self._counts > 0
+        counts, budgets = np.append(0, self._counts[came]), np.append(0, self.table[came, BUDGET])
+        return np.interp(served, np.cumsum(counts), np.cumsum(counts * budgets))

@@ -79,22 +79,18 @@ class Conditions(NamedTuple):
         repeats = np.ceil(np.maximum(served - starts[-1], 0) / self.periods[-1])
         return np.searchsorted(starts[:-1], served) + repeats
 
-    def dearest_price(self, mean_budget: float, max_budget: float) -> Floats:
+    def dearest_price(self, mean_budget: float, least: Floats | float) -> Floats:
         """Return the bound on each good's hindsight price, of which `λ` is a multiple.
 
-        A lot that can serve `k` buyers takes about `max(k·E[w], w_max)` at most, and a buyer pays
-        the price of the cheapest open lot.
+        A lot that can serve `k` buyers takes about `k·E[w]` at most, or `least` if that is more,
+        and a buyer pays the price of the cheapest open lot.
         """
         lots = self.lots()
-        money = np.maximum((lots.closes - lots.opens) * mean_budget, max_budget)
+        money = np.maximum((lots.closes - lots.opens) * mean_budget, least)
         with np.errstate(divide="ignore"):
             prices = money[:, None] / lots.amounts
         cheapest = np.array([prices[now].min(axis=0, initial=math.inf) for _, now in lots.stages()])
         return cheapest.max(axis=0, where=np.isfinite(cheapest), initial=0.0)
-
-    def thinnest_supply(self) -> Floats:
-        """Return an amount of each good that every buyer who is offered it could be given."""
-        return 1 / self.dearest_price(1.0, 0.0)
 
     def thickest_supply(self) -> Floats:
         """Return the most of each good that one lot holds for each buyer it can serve."""
