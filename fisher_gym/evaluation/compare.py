@@ -9,8 +9,10 @@ from fisher_gym.core.registry import FISHER, make_problem
 from fisher_gym.core.streams import seed_word, split_number
 from fisher_gym.evaluation.comparison import Comparison
 from fisher_gym.evaluation.functions import FunctionPolicy
+from fisher_gym.evaluation.metrics import Metrics, checked_metrics
 from fisher_gym.evaluation.policies import Contestant, contestants
 from fisher_gym.evaluation.rollout import Episodes
+from fisher_gym.evaluation.scoring import Extras
 from fisher_gym.evaluation.search import tuning_seed
 from fisher_gym.evaluation.workers import Workers
 
@@ -22,6 +24,7 @@ def compare(
     episodes: int | None = None,
     seed: int = 0,
     split: str = "test",
+    metrics: Metrics | None = None,
     jobs: int | None = None,
     progress: bool = True,
     **keywords: Any,
@@ -37,6 +40,8 @@ def compare(
         episodes: How many episodes each policy plays: 1,000 by default. A replay has only one.
         seed: Episode `i` is what the env gives on `reset(seed=seed, options={"episode": i})`.
         split: The stream of buyers. Keep `"test"` for the figures that you report.
+        metrics: Scores of your own, as a dict from a name to a function. The function is given
+            each episode's `Comparison.trace`, and returns a number, or NaN to leave it out.
         jobs: The number of joblib workers; -1 is one per core. Results do not depend on it.
         progress: Show a progress bar, if standard error is a terminal.
         **keywords: The env's keywords, such as `market`, `n_buyers` and `penalty`.
@@ -44,9 +49,10 @@ def compare(
     problem = make_problem(env, **keywords)
     played = playable(problem, checked_episodes(episodes, seed, split))
     workers = Workers(jobs, progress)
+    extras = Extras(everyday=True, metrics=checked_metrics(metrics, problem))
     field = contestants(policies, problem, seed=tuning_seed(played))
     _check_functions(field, env)
-    return Comparison(problem, field, played, workers)
+    return Comparison(problem, field, played, workers, extras)
 
 
 def _check_functions(field: list[Contestant], env: Any) -> None:

@@ -1,7 +1,7 @@
 """The result of a comparison."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -10,7 +10,8 @@ import pandas as pd
 
 from fisher_gym.core.arrays import Floats
 from fisher_gym.core.errors import unknown
-from fisher_gym.core.formatting import spaced, with_seeds
+from fisher_gym.core.formatting import counted, spaced, with_seeds
+from fisher_gym.core.limits import count
 from fisher_gym.core.problem import Problem
 from fisher_gym.evaluation import sweeps
 from fisher_gym.evaluation.caveats import on_contestant, settings, suite_horizon
@@ -18,10 +19,12 @@ from fisher_gym.evaluation.intervals import Estimate
 from fisher_gym.evaluation.policies import Contestant, make_policy
 from fisher_gym.evaluation.policy_names import PolicySpec
 from fisher_gym.evaluation.result import Result, in_json, tabulated
-from fisher_gym.evaluation.rollout import Episodes, first_episode
-from fisher_gym.evaluation.scoring import Scorer
+from fisher_gym.evaluation.rollout import Episodes, Rows, first_episode, rollout
+from fisher_gym.evaluation.scoring import NO_EXTRAS, Extras, Scorer
+from fisher_gym.evaluation.traces import tracer_of, traces
 from fisher_gym.evaluation.workers import Workers
 from fisher_gym.report.document import Cell, Legend, Section
+from fisher_gym.report.opening import opening
 from fisher_gym.report.policies import Speed, Tuned, speed_section, tuning_section
 
 
@@ -31,14 +34,22 @@ class Comparison(Result):
     _function = "compare"
 
     def __init__(
-        self, problem: Problem, field: list[Contestant], played: Episodes, workers: Workers
+        self,
+        problem: Problem,
+        field: list[Contestant],
+        played: Episodes,
+        workers: Workers,
+        extras: Extras = NO_EXTRAS,
     ) -> None:
         for contestant in field:
             _check_unseen(contestant, played)
         self.problem, self.contestants, self.played = problem, field, played
         self.given = {contestant.label: contestant.given for contestant in field}
         self.scorer = Scorer(problem, played, workers)
-        self.scores = self.scorer.score_all({c.label: c.runs for c in field}, workers)
+        self.everyday = problem.everyday if extras.everyday else ()
+        self.metrics = tuple(extras.metrics)  # the names alone, since a lambda has no pickle
+        runs = {contestant.label: contestant.runs for contestant in field}
+        self.scores = self.scorer.score_all(runs, workers, extras=extras)
 
     @property
     def optimum(self) -> Floats:
@@ -103,9 +114,26 @@ class Comparison(Result):
         means = [name for name in ours.values if name not in ours.sums]
         if score not in means:
             raise ValueError(unknown("per-episode score", score, means))
+        if score in self.metrics and ours is not theirs:
+            return ours.known_mean(ours.values[score], theirs.values[score])
         if ours is theirs:
             return Estimate(0.0, 0.0, 0.0)
         return ours.mean(ours.values[score].astype(float), theirs.values[score].astype(float))
+
+    def trace(self, policy: str, episode: int = 0, run: int = 0) -> pd.DataFrame:
+        """Play one episode again, and return a row per buyer, or per step in another problem.
+
+        `run` picks the training seed, where the policy has several.
+        """
+        if policy not in self.scores:
+            raise ValueError(unknown("policy", policy, self.scores))
+        runs = next(entry.runs for entry in self.contestants if entry.label == policy)
+        played, way = self.played, "They are numbered from 0."
+        episode = count("episode", episode, len(played) - 1, least=0, way=way)
+        run = count("run", run, len(runs) - 1, least=0, way=way)
+        tracer, row = tracer_of(self.problem), Rows(played.seed, played.split, np.array([episode]))
+        outcome = rollout(self.problem, runs[run], row, reward_only=True, recorders=[tracer])
+        return next(traces(tracer, outcome.observation, self.problem.step_noun))
 
     def across_penalties(self, penalties: Iterable[float] | None = None) -> pd.DataFrame:
         """Return each policy's shortfall and rank when the same play is charged other penalties.
@@ -155,11 +183,17 @@ class Comparison(Result):
             row[spaced(self.problem.rank_by)] = scores.cell(self.problem.rank_by)
             row["behind best"] = "" if label == best else self.gap(label, best).text
             rows.append(row | {spaced(name): scores.cell(name) for name in self.problem.reported})
-        return [pd.DataFrame(rows, self.ranking)]
+        return [pd.DataFrame(rows, self.ranking), *map(self.cells, self._extra_groups())]
+
+    def cells(self, names: Sequence[str]) -> pd.DataFrame:
+        """Return a table of these scores as text, best policy first."""
+        rows = [[label, *map(self.scores[label].cell, names)] for label in self.ranking]
+        return pd.DataFrame(rows, self.ranking, ["policy", *names])
 
     def notes(self) -> list[str]:
         interval = " ± is a 95% interval; differences are paired." if self.has_intervals else ""
-        return [f"Lower {spaced(self.problem.rank_by)} is better.{interval}", *self.caveats()]
+        first = f"Lower {spaced(self.problem.rank_by)} is better.{interval}"
+        return [first, *self._everyday_notes(), *self.caveats()]
 
     def caveats(self) -> list[str]:
         return [*self.problem.notes(), *self.own_caveats(), *suite_horizon(self.problem)]
@@ -175,6 +209,10 @@ class Comparison(Result):
             )
         for entry in self.contestants:
             notes += [f"{entry.label} {note}" for note in on_contestant(entry, self.problem)]
+        for name, (label, scores) in itertools.product(self.metrics, self.scores.items()):
+            if missing := int(np.isnan(scores.values[name]).any(axis=0).sum()):
+                episodes = f"{missing:,} of {counted(len(self.played), 'episode')}"
+                notes.append(f"{name} is NaN for {label} in {episodes}, which its mean leaves out.")
         return list(dict.fromkeys(notes))
 
     def gap(self, policy: str, against: str) -> Cell:
@@ -205,7 +243,13 @@ class Comparison(Result):
         specs = {contestant.label: contestant.spec for contestant in self.contestants}
         legend, rate = legend_of(ranking, specs), problem.penalty_rate()
         events = [name for name, v in self.scores[ranking[0]].values.items() if v.dtype == bool]
-        yield page.ranking(table, self.summaries()[0], self.notes(), events, problem, legend)
+        yield opening(table, problem, self._oversold_units())
+        notes = [note for note in self.notes() if note not in self._everyday_notes()]
+        yield page.ranking(table, self.summaries()[0], notes, events, problem, legend)
+        if self.everyday:
+            yield page.everyday(table, self.cells(self.everyday), self._everyday_notes(), legend)
+        if self.metrics:
+            yield page.metrics(table, self.cells(self.metrics), legend)
         if len(ranking) > 1:
             yield page.differences(ranking, self.gap, problem)
         yield from policy_sections({"": self}, legend)
@@ -222,6 +266,11 @@ class Comparison(Result):
                 yield page.penalties(self.across_penalties(), rate.multiplier, legend)
         shown = {c.label: first_episode(problem, c.runs[0], self.played) for c in self.contestants}
         yield page.paths(shown, problem, legend)
+
+    def _oversold_units(self) -> float:
+        """Return the best policy's mean overuse in an episode, summed over the goods."""
+        best = self.scores[self.ranking[0]]
+        return float(np.sum(best.sums.get("violation", 0.0)) / np.prod(best.shape))
 
     def _gain(self, tuned: Contestant) -> dict[str, str]:
         """Return a tuned row beside its default, which is played now if the run left it out."""

@@ -14,6 +14,7 @@ from fisher_gym.core.registry import FISHER, make_problem, problem_class
 from fisher_gym.evaluation.caveats import settings
 from fisher_gym.evaluation.compare import compare
 from fisher_gym.evaluation.comparison import Comparison
+from fisher_gym.evaluation.metrics import Metrics, checked_metrics
 from fisher_gym.evaluation.policies import labelled
 from fisher_gym.evaluation.result import in_json, stacked
 from fisher_gym.evaluation.series import Series
@@ -108,6 +109,7 @@ class Growth(Series):
         return [
             pd.DataFrame(scores, labels, ["policy", f"{noun}s", *names]),
             pd.DataFrame(slopes, ranking, ["policy", *(f"{name} slope" for name in names)]),
+            *self._extra_tables(ranking, f"{noun}s"),
         ]
 
     def notes(self) -> list[str]:
@@ -117,7 +119,7 @@ class Growth(Series):
         ]
         if any(result.has_intervals for result in self.comparisons.values()):
             notes.append("± is a 95% interval for sampling error, not for a bend in the curve.")
-        return notes + self.caveats()
+        return notes + self._everyday_notes() + self.caveats()
 
     def _keywords(self) -> dict[str, Any]:
         keywords = self.problem.keywords() | {"horizons": list(self.comparisons)}
@@ -132,12 +134,14 @@ class Growth(Series):
         from fisher_gym.report import figures  # which imports matplotlib
 
         legend = self._legend(self.longest.ranking)
-        scores, slopes = (Table(cells.loc[legend.labels]) for cells in self.summaries())
+        scores, slopes = (Table(cells.loc[legend.labels]) for cells in self.summaries()[:2])
         growth = {"growth": figures.growth(self.table, self.fitted, legend, self.problem)}
         omitted = "A log-log panel leaves out the points that are not clearly above zero."
-        yield Section("Slopes", [*self.notes(), omitted], [slopes], growth)
+        notes = [note for note in self.notes() if note not in self._everyday_notes()]
+        yield Section("Slopes", [*notes, omitted], [slopes], growth)
         text = "Episode i has the same random draws at every horizon; the slopes allow for that."
         yield Section("Scores", [text], [scores])
+        yield from self._extra_sections(legend, f"{self.problem.step_noun}s")
         yield from self._policy_sections(legend)
 
 
@@ -149,6 +153,7 @@ def scale(
     episodes: int | None = None,
     seed: int = 0,
     split: str = "test",
+    metrics: Metrics | None = None,
     jobs: int | None = None,
     progress: bool = True,
     **keywords: Any,
@@ -167,6 +172,7 @@ def scale(
     problems = [make_problem(env, **problem_class(env).at_horizon(keywords, n)) for n in lengths]
     policies = labelled(policies, problems[0])
     run: dict[str, Any] = {"episodes": episodes, "seed": seed, "split": split, "jobs": jobs}
+    run["metrics"] = checked_metrics(metrics, problems[-1])
     return Growth({p.n: compare(policies, env=p, progress=progress, **run) for p in problems})
 
 

@@ -1,6 +1,7 @@
 """The record of a run: the call that repeats it, and the software that it ran on."""
 
 import platform
+from collections.abc import Sequence
 from importlib import metadata
 from typing import Any
 
@@ -16,6 +17,7 @@ _PACKAGES = ("fisher-gym", "gymnasium", "numba", "numpy", "scipy", "stable-basel
 def run_record(
     function: str,
     given: dict[str, Any],
+    metrics: Sequence[str],
     keywords: dict[str, Any],
     problem: Problem,
     played: Episodes,
@@ -24,6 +26,9 @@ def run_record(
     policies = spelling(given, problem)
     code = [f"policies[{label!r}]" for label, text in policies.items() if CODE in str(text)]
     code += [key for key, value in keywords.items() if _is_code(value)]
+    if metrics:
+        keywords = keywords | {"metrics": dict.fromkeys(metrics, CODE)}
+        code += [f"metrics[{name!r}]" for name in metrics]
     return {
         "format": FORMAT,
         "version": VERSION,

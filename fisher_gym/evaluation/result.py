@@ -4,7 +4,7 @@ import io
 import os
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from html import escape
 from typing import Any, ClassVar
 
@@ -13,12 +13,20 @@ import pandas as pd
 from rich.console import Console, Group
 from rich.text import Text
 
-from fisher_gym.core.formatting import counted, printable
+from fisher_gym.core.formatting import counted, pages, printable
 from fisher_gym.core.problem import Problem
 from fisher_gym.core.terminal import text_table
 from fisher_gym.evaluation.record import run_record
 from fisher_gym.evaluation.rollout import Episodes
 from fisher_gym.report.document import Report, Section
+
+_SCORES_ACROSS = 4
+_MEANINGS = {
+    "efficiency": "efficiency is the share of their ideal utility that buyers get",
+    "waste": "waste is the share of stock that is unsold or expires",
+    "unserved": "unserved is the share of buyers who leave with nothing",
+    "envy": "envy is how far a buyer's bundle falls below the best that another got for the money",
+}
 
 
 class Result(ABC):
@@ -28,12 +36,16 @@ class Result(ABC):
         problem: The problem, or one that stands for several.
         played: The episodes.
         given: The policies as they were given, by label.
+        everyday: The names of the everyday scores that it holds.
+        metrics: The names of the user's own scores.
     """
 
     _function: ClassVar[str]
     problem: Problem
     played: Episodes
     given: dict[str, Any]
+    everyday: tuple[str, ...] = ()
+    metrics: tuple[str, ...] = ()
 
     @property
     @abstractmethod
@@ -72,21 +84,31 @@ class Result(ABC):
         """
         from fisher_gym.report.writing import write_report  # which imports matplotlib
 
-        names = [*self.given, *self._names()]
+        names = [*self.given, *self.metrics, *self._names()]
         report = Report(self.heading(), self._sections(), self._files(), self._record(), names)
         write_report(report, folder)
 
     @abstractmethod
     def _sections(self) -> Iterator[Section]:
-        """Yield the report's sections, with its main table in the first."""
+        """Yield the report's sections, of which the first with a table has the main one."""
 
     @abstractmethod
     def _keywords(self) -> dict[str, Any]:
         """Return the call's arguments, apart from the policies and the episodes."""
 
     def _record(self) -> dict[str, Any]:
-        call = self._function, self.given, self._keywords()
+        call = self._function, self.given, self.metrics, self._keywords()
         return run_record(*call, self.problem, self.played) | {"results": self.records()}
+
+    def _extra_groups(self) -> list[Sequence[str]]:
+        """Return the everyday scores and the metrics, in groups that fit a terminal's line."""
+        kinds = (names for names in (self.everyday, self.metrics) if names)
+        return [group for names in kinds for group in pages(names, _SCORES_ACROSS)]
+
+    def _everyday_notes(self) -> list[str]:
+        if not self.everyday:
+            return []
+        return ["; ".join(_MEANINGS[name] for name in self.everyday).capitalize() + "."]
 
     def _files(self) -> dict[str, Any]:
         return {"summary.csv": self.table, "episodes.csv": self.episodes}

@@ -3,7 +3,7 @@
 import copy
 import itertools
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from fisher_gym.core.arrays import Floats, Ints, Keys
 from fisher_gym.core.columns import CLOCK, REWARD
 from fisher_gym.core.policy import Policy
 from fisher_gym.core.problem import Info, Problem
+from fisher_gym.core.recorder import Recorder
 from fisher_gym.core.rendering.viewer import History
 from fisher_gym.core.simulator import Simulator, checked_actions
 from fisher_gym.core.streams import episode_keys, seed_word, split_number
@@ -22,6 +23,7 @@ from fisher_gym.evaluation.wrapped import WrappedPolicy
 _MOST_ROWS = 1024
 _FRAME_NUMBERS = 1 << 16  # a step's arrays stay in the processor's cache
 _POLICY_NUMBERS = 1 << 24
+_RECORDED_NUMBERS = 1 << 24
 
 # Compiling a kernel, or loading it from disk, is no part of a policy's time per decision.
 _COMPILER = event.TimingListener()
@@ -49,11 +51,14 @@ class Episodes:
     def __len__(self) -> int:
         return self.stop - self.start
 
-    def batches(self, problem: Problem, policy: Policy | None = None) -> list["Episodes"]:
+    def batches(
+        self, problem: Problem, policy: Policy | None = None, recorders: Sequence[Recorder] = ()
+    ) -> list["Episodes"]:
         """Cut these episodes into batches that keep memory flat, whatever the number of jobs."""
         held = policy.floats_per_episode if policy else 0
         size = min(_MOST_ROWS, _FRAME_NUMBERS // problem.frame_width, _POLICY_NUMBERS // (held + 1))
-        size = max(size, 1)
+        recorded = sum(recorder.floats_per_episode for recorder in recorders)
+        size = max(min(size, _RECORDED_NUMBERS // (recorded + 1)), 1)
         starts = range(self.start, self.stop, size)
         return [Episodes(self.seed, self.split, i, min(i + size, self.stop)) for i in starts]
 
@@ -76,12 +81,16 @@ class Outcome:
 
     @property
     def steps(self) -> int:
-        """The steps that all the rows took."""
+        """The arrivals that all the rows served."""
         return int(self.observation[:, CLOCK].sum())
 
 
 def play(
-    problem: Problem, policy: Policy, episodes: Episodes | Rows, trusted: bool = False
+    problem: Problem,
+    policy: Policy,
+    episodes: Episodes | Rows,
+    trusted: bool = False,
+    recorders: Sequence[Recorder] = (),
 ) -> Iterator[tuple[Simulator, float]]:
     """Yield the simulator after each step, and the seconds that the policy took to price it.
 
@@ -94,6 +103,8 @@ def play(
     simulator = problem.simulator(running, episodes.split)
     simulator.seed(rows, [episodes.seed] * running)
     simulator.reset(rows, numbers)
+    for recorder in recorders:
+        recorder.start(simulator)
     told = {key: problem.columns[key] for key in problem.told.get(policy.knows, ())}
     handed = np.asarray if trusted else np.ndarray.copy
     shape = (running, *problem.action_shape)
@@ -108,6 +119,8 @@ def play(
         actions = policy.price(observation, info)
         seconds = max(_clock() - before, 0.0)
         running -= simulator.step(checked_actions(actions, shape).reshape(len(rows), -1))
+        for recorder in recorders:
+            recorder.after_step()
         info = {key: handed(simulator.frame[:, column]) for key, column in told.items()}
         yield simulator, seconds
 
@@ -123,10 +136,11 @@ def rollout(
     *,
     reward_only: bool = False,
     trusted: bool = False,
+    recorders: Sequence[Recorder] = (),
 ) -> Outcome:
     """Play a batch to its end. With `reward_only`, the totals leave out `info`, which is faster."""
     summed = REWARD if reward_only else slice(None)
-    steps = play(problem, policy, episodes, trusted)
+    steps = play(problem, policy, episodes, trusted, recorders)
     simulator, seconds = next(steps)
     total = simulator.frame[:, summed].copy()
     tallies = {} if reward_only else problem.tallies(simulator.frame)

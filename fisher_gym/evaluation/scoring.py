@@ -1,97 +1,36 @@
 """Scores policies on common episodes, batch by batch."""
 
-import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from fisher_gym.core.arrays import Floats
-from fisher_gym.core.formatting import plus_minus
 from fisher_gym.core.policy import Policy
 from fisher_gym.core.problem import Problem
-from fisher_gym.evaluation.intervals import (
-    GROUPS,
-    Estimate,
-    mean_interval,
-    norm_interval,
-    probability_interval,
-    skewed_interval,
-)
+from fisher_gym.core.recorder import Recorder, Tracer
+from fisher_gym.evaluation.metrics import Metrics, check_names, measured
 from fisher_gym.evaluation.rollout import Episodes, Outcome, rollout
+from fisher_gym.evaluation.scores import Scores
+from fisher_gym.evaluation.traces import tracer_of, traces
 from fisher_gym.evaluation.workers import Workers
 
-_ALONE = Workers()
+
+@dataclass(frozen=True)
+class Extras:
+    """The scores that cost time in play. By default, there are none."""
+
+    everyday: bool = False
+    metrics: Metrics = field(default_factory=dict)
+
+    def recorders(self, problem: Problem) -> tuple[Recorder | None, Tracer | None]:
+        """Return new recorders for the everyday scores and for the metrics, where one is needed."""
+        everyday = problem.everyday_recorder() if self.everyday else None
+        return everyday, tracer_of(problem) if self.metrics else None
 
 
-@dataclass
-class Scores:
-    """One contestant's scores, with a row per training seed and a column per episode.
-
-    A score with a column per resource is kept as each episode's norm, and summed by group of
-    episodes in `sums`. If no episode has any, `unseen` stands for the norm of one that would.
-    With fewer than `needed` episodes, only a probability has an interval.
-    """
-
-    shape: tuple[int, int]
-    unseen: float = math.nan
-    needed: int = 0
-    values: dict[str, Floats] = field(default_factory=dict)
-    sums: dict[str, Floats] = field(default_factory=dict)
-    seconds: float = 0.0
-    decisions: float = 0.0
-
-    def add(self, run: int, episodes: Episodes, scores: dict[str, Any]) -> None:
-        """Record a batch of one training seed."""
-        groups = min(GROUPS, self.shape[1])
-        for name, score in scores.items():
-            if score.ndim == 2:
-                if name not in self.sums:
-                    self.sums[name] = np.zeros((self.shape[0], groups, score.shape[1]))
-                np.add.at(self.sums[name][run], episodes.numbers % groups, score)
-                score = np.linalg.norm(score, axis=1)
-            if name not in self.values:
-                self.values[name] = np.empty(self.shape, score.dtype)
-            self.values[name][run, episodes.start : episodes.stop] = score
-
-    @property
-    def too_few(self) -> bool:
-        """Whether rare large arrivals would make the interval of a mean miss too often."""
-        return 1 < self.shape[1] < self.needed
-
-    def mean(self, values: Floats, baseline: Floats | None = None) -> Estimate:
-        """Return the mean of values on these episodes, or its paired difference from `baseline`."""
-        estimate = mean_interval(values, baseline)
-        return Estimate(estimate.value) if self.too_few else estimate
-
-    def estimate(self, name: str) -> Estimate:
-        """Return a score and its 95% interval."""
-        if name in self.sums:
-            sizes = np.bincount(np.arange(self.shape[1]) % GROUPS).astype(float)
-            estimate = norm_interval(self.sums[name], sizes)
-            if self.too_few:
-                return Estimate(estimate.value)
-            return skewed_interval(estimate, self._amounts(name), self.unseen)
-        values = self.values[name]
-        return probability_interval(values) if values.dtype == bool else self.mean(values)
-
-    def cell(self, name: str) -> str:
-        """Return a score and its interval, as text."""
-        episodes = self.shape[1]
-        if name in self.sums and self.unseen and episodes > 1 and not self._amounts(name).any():
-            return f"none seen in {episodes:,}"
-        return self.text(self.estimate(name))
-
-    def text(self, estimate: Estimate) -> str:
-        """Return a score or a difference as text: 0, if it is only the return's rounding."""
-        rounding = 1e-12 * np.abs(self.values.get("return", 0.0)).mean()
-        return "0" if np.nanmax(np.abs(estimate)) <= rounding else plus_minus(*estimate)
-
-    def _amounts(self, name: str) -> Floats:
-        """Return each episode's norm, leaving out overuse that is only rounding."""
-        return (self.values[name] * self.values.get("oversold", True)).mean(axis=0)
+_ALONE, NO_EXTRAS = Workers(), Extras()
 
 
 def episodes_needed(problem: Problem) -> int:
@@ -119,31 +58,48 @@ class Scorer:
         runs: Mapping[str, Sequence[Policy]],
         workers: Workers = _ALONE,
         first: int | None = None,
+        extras: Extras = NO_EXTRAS,
     ) -> dict[str, Scores]:
         """Return the scores of each label, which has a policy for each of its training seeds."""
         problem, size = self.problem, first or len(self.episodes)
         episodes = Episodes(self.episodes.seed, self.episodes.split, 0, size)
+        recorders = [recorder for recorder in extras.recorders(problem) if recorder]
         plays = [
             (label, run, policy, batch)
             for label, policies in runs.items()
             for run, policy in enumerate(policies)
-            for batch in episodes.batches(problem, policy)
+            for batch in episodes.batches(problem, policy, recorders)
         ]
-        calls = [partial(_play, problem, label, policy, batch) for label, _, policy, batch in plays]
-        outcomes = workers.run("Playing episodes", calls)
+        calls = [partial(_play, problem, extras, label, policy, b) for label, _, policy, b in plays]
+        outcomes, setting = workers.run("Playing episodes", calls), problem.setting("observation")
+        kinds = problem.everyday, list(extras.metrics)
         scores = {
-            label: Scores((len(runs[label]), size), self._unseen, self._needed) for label in runs
+            label: Scores((len(runs[label]), size), self._unseen, self._needed, *kinds)
+            for label in runs
         }
-        for outcome, (label, run, _, batch) in zip(outcomes, plays, strict=True):
+        for (outcome, own), (label, run, _, batch) in zip(outcomes, plays, strict=True):
             best = self.optimum[batch.start : batch.stop]
-            scores[label].add(run, batch, problem.scores(outcome.totals, outcome.observation, best))
+            usual = problem.scores(outcome.totals, outcome.observation, best)
+            if own:
+                check_names(own, usual, problem)
+            scores[label].add(run, batch, usual | own)
             scores[label].seconds += outcome.seconds
-            scores[label].decisions += outcome.steps
+            scores[label].decisions += int(setting.steps_taken(outcome.observation).sum())
         return scores
 
 
-def _play(problem: Problem, label: str, policy: Policy, batch: Episodes) -> Outcome:
+def _play(
+    problem: Problem, extras: Extras, label: str, policy: Policy, batch: Episodes
+) -> tuple[Outcome, dict[str, Floats]]:
+    """Return a batch's outcome and its metrics. Its traces never leave the worker."""
+    everyday, tracer = extras.recorders(problem)
     try:
-        return rollout(problem, policy, batch)
+        outcome = rollout(problem, policy, batch, recorders=[r for r in (everyday, tracer) if r])
     except ValueError as error:
         raise ValueError(f"Policy {label!r} failed. {error}") from error
+    if everyday:
+        outcome = replace(outcome, totals={**outcome.totals, **everyday.result()})
+    if tracer is None:
+        return outcome, {}
+    each = traces(tracer, outcome.observation, problem.step_noun)
+    return outcome, measured(extras.metrics, each, batch.numbers.tolist(), label)

@@ -8,7 +8,7 @@ import numpy as np
 
 from fisher_gym.core.arrays import Floats
 from fisher_gym.evaluation.intervals import GROUPS, mean_interval
-from fisher_gym.evaluation.scoring import Scores
+from fisher_gym.evaluation.scores import Scores
 
 
 class Slope(NamedTuple):

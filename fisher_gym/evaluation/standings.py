@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -153,6 +154,22 @@ class Standings(Series):
         for some in pages(labels, _POLICIES_ACROSS):
             rows = [[name, *(self.cell(label, name) for label in some)] for name in self.markets]
             tables.append(pd.DataFrame(rows, columns=[f"{spaced(by)} on", *some]))
+        return tables + self._extra_means(labels)
+
+    def _extra_means(self, labels: list[str]) -> list[pd.DataFrame]:
+        """Return the everyday scores and metrics of the policies that ran everywhere, averaged."""
+        parts, means = self.comparisons.values(), {}
+        for label in (x for x in labels if all(x in part.scores for part in parts)):
+            each = [part.scores[label] for part in parts]
+            values = {
+                name: np.mean([scores.values[name] for scores in each], axis=0)
+                for name in (*self.everyday, *self.metrics)
+            }
+            means[label] = replace(max(each, key=lambda scores: scores.needed), values=values)
+        title, tables = f"mean over {counted(len(parts), 'market')}", []
+        for names in self._extra_groups() if means else []:
+            rows = [[label, *map(scores.cell, names)] for label, scores in means.items()]
+            tables.append(pd.DataFrame(rows, columns=[title, *names]))
         return tables
 
     def cell(self, policy: str, market: str) -> str:
@@ -175,7 +192,7 @@ class Standings(Series):
             own = ["markets or horizons", *own]
         if own and self.problem.suite:
             notes.append(f"This run is not the frozen suite: it sets its own {', '.join(own)}.")
-        notes += self.caveats()
+        notes += self._everyday_notes() + self.caveats()
         for label in self.given:
             if missed := [name for name in self.markets if (label, name) in self.skipped]:
                 reason = self.skipped[label, missed[0]]
@@ -208,10 +225,11 @@ class Standings(Series):
                 for name, result in self.comparisons.items()
             }
             yield page.behind(gaps, by, legend)
-        notes = [note for note in self.notes() if note not in caveats]
+        notes = [note for note in self.notes() if note not in caveats + self._everyday_notes()]
         yield page.overall(self.overall, self.summaries()[0], notes, BLOCKS, legend)
         if self.skipped:
             yield page.skipped(self.skipped)
+        yield from self._extra_sections(legend, "market")
         yield from self._policy_sections(legend)
 
     def _chosen(self, markets: Iterable[str] | None) -> list[str]:

@@ -13,6 +13,7 @@ from fisher_gym.evaluation.compare import checked_episodes, playable
 from fisher_gym.evaluation.comparison import Comparison
 from fisher_gym.evaluation.family_play import FamilyRun
 from fisher_gym.evaluation.family_standings import FamilyStandings
+from fisher_gym.evaluation.metrics import Metrics, checked_metrics
 from fisher_gym.evaluation.policies import (
     Contestant,
     check_exists,
@@ -22,6 +23,7 @@ from fisher_gym.evaluation.policies import (
     runs_of,
 )
 from fisher_gym.evaluation.rollout import Episodes
+from fisher_gym.evaluation.scoring import Extras
 from fisher_gym.evaluation.search import tuning_seed
 from fisher_gym.evaluation.standings import Standings
 from fisher_gym.evaluation.workers import Workers
@@ -41,6 +43,7 @@ def suite(
     episodes: int | None = None,
     seed: int = 0,
     split: str = "test",
+    metrics: Metrics | None = None,
     jobs: int | None = None,
     progress: bool = True,
     **keywords: Any,
@@ -65,8 +68,12 @@ def suite(
     if family is None:
         if n_markets is not None:
             raise ValueError("n_markets counts a family's problems. Give family too (--family).")
-        return _on_markets(
-            policies, markets, env, keywords, checked_episodes(episodes, seed, split), workers
+        played = checked_episodes(episodes, seed, split)
+        return _on_markets(policies, markets, env, keywords, played, workers, metrics)
+    if metrics:
+        raise ValueError(
+            "A family is scored by shortfall alone, so it takes no metrics. Give them to compare, "
+            "with the market and the keywords of Family.problem."
         )
     if markets is not None or env != FISHER or {"replay", "forecast"} & set(keywords):
         raise ValueError(
@@ -107,6 +114,7 @@ def _on_markets(
     keywords: dict[str, Any],
     played: Episodes,
     workers: Workers,
+    metrics: Metrics | None,
 ) -> Standings:
     keyword = problem_class(env).horizon_keyword
     names: dict[Any, str] = {}
@@ -115,7 +123,8 @@ def _on_markets(
         names[market] = name = distinct(_name(market), problems)
         horizon = {} if n is None else {keyword: n}
         problems[name] = make_problem(env, market=market, **horizon | keywords)
-    first = next(iter(problems.values()))
+        metrics = checked_metrics(metrics, problems[name])
+    first, extras = next(iter(problems.values())), Extras(everyday=True, metrics=metrics or {})
     played, given = playable(first, played), labelled(policies, first)
     for label, policy in given.items():
         if isinstance(policy, Mapping):
@@ -123,7 +132,7 @@ def _on_markets(
         _check(label, given[label], first)
     fields, skipped = _fields(given, problems, tuning_seed(played))
     comparisons = {
-        name: Comparison(problems[name], field, played, workers)
+        name: Comparison(problems[name], field, played, workers, extras)
         for name, field in fields.items()
         if field
     }

@@ -15,7 +15,8 @@ from fisher_gym.evaluation.box_search import Values, cover
 from fisher_gym.evaluation.intervals import Estimate
 from fisher_gym.evaluation.policy_names import PolicySpec
 from fisher_gym.evaluation.rollout import Episodes, rollout
-from fisher_gym.evaluation.scoring import Scorer, Scores
+from fisher_gym.evaluation.scores import Scores
+from fisher_gym.evaluation.scoring import Scorer
 from fisher_gym.evaluation.search import STEP_WORK, tuning_seed, unseen
 
 PENALTIES = (0.0, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0)
@@ -101,5 +102,5 @@ def _best_values(
 
 def _rate(problem: Problem) -> PenaltyRate:
     if (rate := problem.penalty_rate()) is None:
-        raise ValueError(f"{problem.env_id} has no penalty rate to vary.")
+        raise ValueError(f"With these settings, {problem.env_id} has no one penalty rate to vary.")
     return rate

@@ -4,9 +4,10 @@ import numpy as np
 
 from fisher_gym.core.arrays import Floats
 from fisher_gym.core.formatting import counted, span_text
+from fisher_gym.core.rendering.prices import PRICE
 from fisher_gym.fisher.setting import FisherSetting
 
-PRICE, STOCK_LEFT, PURCHASE = "price", "share of stock left", "purchase"
+STOCK_LEFT, PURCHASE = "share of stock left", "purchase"
 
 
 def as_steps(

@@ -11,6 +11,7 @@ from fisher_gym.core.errors import check_keywords, unknown
 from fisher_gym.core.jumps import Jumps, demand_jumps
 from fisher_gym.core.limits import MAX_CELLS, count, flag, number
 from fisher_gym.core.problem import Info, Knows, PenaltyRate, Problem, box
+from fisher_gym.core.rendering.prices import PRICE
 from fisher_gym.core.scaling import Scaling
 from fisher_gym.core.solution import Solution
 from fisher_gym.core.validation import checked_amounts
@@ -23,7 +24,7 @@ from fisher_gym.fisher.equilibrium import equilibrium_prices
 from fisher_gym.fisher.hindsight import hindsight_optimum
 from fisher_gym.fisher.known_buyers import known_buyers
 from fisher_gym.fisher.market import Market, load_markets
-from fisher_gym.fisher.paths import PRICE, PURCHASE, STOCK_LEFT, as_steps, in_words
+from fisher_gym.fisher.paths import PURCHASE, STOCK_LEFT, as_steps, in_words
 from fisher_gym.fisher.plans import Plan, Plans
 from fisher_gym.fisher.rare_goods import good_jumps
 from fisher_gym.fisher.scaling import FisherScaling

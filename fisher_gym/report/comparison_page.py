@@ -3,12 +3,14 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from fisher_gym.core.formatting import counted, pages, plus_minus, spaced
 from fisher_gym.core.problem import Problem
+from fisher_gym.core.rendering.prices import PRICE
 from fisher_gym.core.rendering.viewer import History
-from fisher_gym.report import figures
+from fisher_gym.report import figures, path_figures
 from fisher_gym.report.document import (
     BOLD,
     Cell,
@@ -52,6 +54,26 @@ def ranking(
     return Section("Ranking", text, [main], {"ranking": figures.dots(panels, legend)})
 
 
+def everyday(table: pd.DataFrame, cells: pd.DataFrame, notes: list[str], legend: Legend) -> Section:
+    """Return the everyday scores, and envy against waste."""
+    text = [
+        *notes,
+        "In the figure, the lower left is better. Prices that never change treat all buyers alike, "
+        "but tend to leave stock over or to run out of it. Changing them uses the stock better, "
+        "and makes some buyers envy those who came at a cheaper time.",
+    ]
+    drawn = {"envy-waste": figures.envy_and_waste(table, legend)}
+    return Section("Everyday scores", text, [Table(cells.loc[legend.labels])], drawn, in_latex=True)
+
+
+def metrics(table: pd.DataFrame, cells: pd.DataFrame, legend: Legend) -> Section:
+    """Return the user's own scores."""
+    text = "Each is the mean over episodes of a function of the episode's trace."
+    drawn = figures.dots({name: with_interval(table, name) for name in cells.columns[1:]}, legend)
+    tables = [Table(cells.loc[legend.labels])]
+    return Section("Your own scores", [text], tables, {"metrics": drawn}, in_latex=True)
+
+
 def differences(ranking: list[str], gap: Callable[[str, str], Cell], problem: Problem) -> Section:
     """Return the paired difference of each policy from every better one."""
     text = (
@@ -84,6 +106,11 @@ def plane(
         )
     if problem.only_hindsight:
         text.append("A replay has tuned frontiers only if there is a forecast to tune them on.")
+    if problem.penalty_rate() is None:
+        text.append(
+            "These lots give each good a penalty rate of its own, so the report has no tuned "
+            "frontiers and no ranking across penalty rates."
+        )
     if costly := [label for label in traced if label not in frontiers]:
         text.append(f"At this size a frontier costs too much to trace for {', '.join(costly)}.")
     drawn = {"regret-violation": figures.plane(table, frontiers, problem, legend)}
@@ -111,8 +138,15 @@ def paths(histories: Mapping[str, History], problem: Problem, legend: Legend) ->
     """Return each policy's first episode."""
     groups = pages(legend.labels, _PATHS_PER_FIGURE)
     episodes = [{label: histories[label].paths(0) for label in group} for group in groups]
-    drawn = numbered("paths", [figures.paths(some, problem) for some in episodes])
+    drawn = numbered("paths", [path_figures.paths(some, problem) for some in episodes])
     text = f"The first episode, which brings every policy the same arrivals. {problem.paths_legend}"
     if (stride := max(history.stride for history in histories.values())) > 1:
-        text += f" It is sampled every {stride:,} steps or more."
+        text += f" It is sampled every {stride:,} {problem.step_noun}s or more."
+    _, series = next(iter(episodes[0].values()))
+    if PRICE in series:
+        text += " Each policy has its own price axis, and a triangle marks a price that leaves it."
+        if np.isnan(series[PRICE]).any():
+            text += " A good has no price while it is not on offer."
+    if problem.delivery_times():
+        text += " A dotted line marks a delivery."
     return Section("Paths", [text], [], drawn)

@@ -39,13 +39,17 @@ class Table:
 
 @dataclass
 class Section:
-    """A part of the page, with its figures by file name, and any `data` for the run's record."""
+    """A part of the page, with its figures by file name, and any `data` for the run's record.
+
+    The page's first tables go to LaTeX too, and so do those of a section that is `in_latex`.
+    """
 
     title: str
     text: list[str]
     tables: list[Table] = field(default_factory=list)
     figures: dict[str, Any] = field(default_factory=dict)
     data: dict[str, Any] = field(default_factory=dict)
+    in_latex: bool = False
 
 
 @dataclass
@@ -53,8 +57,7 @@ class Report:
     """All that goes into a report's folder.
 
     Attributes:
-        sections: Made one at a time, so that few figures are in memory. The tables of the first
-            go to LaTeX too.
+        sections: Made one at a time, so that few figures are in memory.
         files: By file name, a DataFrame for CSV or a dict for JSON.
         names: The user's texts in the figures, which choose the fonts.
     """

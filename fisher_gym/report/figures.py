@@ -1,6 +1,5 @@
 """The figures, each as wide as the text of a one-column paper."""
 
-import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -11,7 +10,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from fisher_gym.core.arrays import Floats
 from fisher_gym.core.formatting import spaced
 from fisher_gym.core.problem import Problem
 from fisher_gym.core.rendering import styles
@@ -20,7 +18,6 @@ from fisher_gym.report.document import Legend, with_interval
 WIDTH = 6.75
 _MARKERS = "osD^vP<X>p*"
 _SCALE_NOTES = {"linear": "", "log": " (log scale)", "symlog": " (log scale, linear near zero)"}
-Paths = tuple[Floats, dict[str, Floats]]
 
 
 def look_of(label: str, legend: Legend) -> dict[str, Any]:
@@ -62,7 +59,7 @@ def dots(
         axes.set_title(styles.lettering(title, 24))
         axes.margins(x=0.1)
         axes.tick_params(axis="y", length=0)
-        _scale(axes, "x", table["value"], most=3 if across > 2 else 6)
+        scale_axis(axes, "x", table["value"], most=3 if across > 2 else 6)
         if axes.get_xscale() == "linear":
             axes.axvline(mark, color="#bbbbbb", linewidth=0.8, zorder=1)
     grid[0].set_yticks(range(len(labels)), [styles.lettering(label, 26) for label in labels])
@@ -78,12 +75,7 @@ def plane(
     """Return each policy's regret against its violation, over its tuned frontier."""
     figure = Figure((WIDTH, 3.8))
     axes = figure.subplots()
-    for label in legend.labels:
-        row, look = table.loc[label], look_of(label, legend)
-        x, y, colour = row["violation"], row["regret"], look["color"]
-        axes.plot(row[["violation_low", "violation_high"]], [y, y], color=colour, lw=0.8)
-        axes.plot([x, x], row[["regret_low", "regret_high"]], color=colour, lw=0.8)
-        axes.plot(x, y, **look, markersize=6, zorder=3)
+    _crosses(axes, table, "violation", "regret", legend)
     for label, points in frontiers.items():
         x, y = ([point[name] for point in points] for name in ("violation", "regret"))
         axes.plot(x, y, ".-", color=look_of(label, legend)["color"], alpha=0.5)
@@ -93,7 +85,7 @@ def plane(
     )
     usual = [point for point in points if rate and rate.default in point["penalties"]]
     for which, name in (("x", "violation"), ("y", "regret")):
-        _scale(axes, which, table[name])
+        scale_axis(axes, which, table[name])
         scale = getattr(axes, f"get_{which}scale")()
         axes.set(**{f"{which}label": name + _SCALE_NOTES[scale]})
         if scale == "linear":
@@ -104,6 +96,30 @@ def plane(
             axes.set(**{f"{which}lim": _limits(ranked, [point[name] for point in points])})
     add_legend(figure, legend, lines=False)
     return figure
+
+
+def envy_and_waste(table: pd.DataFrame, legend: Legend) -> Figure:
+    """Return each policy's envy against its waste."""
+    figure = Figure((WIDTH, 3.4))
+    axes = figure.subplots()
+    _crosses(axes, table, "waste", "envy", legend)
+    axes.update_datalim([(0, 0)])
+    axes.set(xlabel="waste: the share of stock left over", ylabel="envy")
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_locator(ticker.MaxNLocator(7, steps=[1, 2, 5, 10]))
+        axis.set_major_formatter(lambda share, _: f"{round(100 * share, 9):zg}%".replace("-", "−"))
+    add_legend(figure, legend, lines=False)
+    return figure
+
+
+def _crosses(axes: Axes, table: pd.DataFrame, across: str, up: str, legend: Legend) -> None:
+    """Draw a marker per policy, with the intervals of both scores."""
+    for label in legend.labels:
+        row, look = table.loc[label], look_of(label, legend)
+        x, y, colour = row[across], row[up], look["color"]
+        axes.plot(row[[f"{across}_low", f"{across}_high"]], [y, y], color=colour, lw=0.8)
+        axes.plot([x, x], row[[f"{up}_low", f"{up}_high"]], color=colour, lw=0.8)
+        axes.plot(x, y, **look, markersize=6, zorder=3)
 
 
 def _limits(ranked: list[float], traced: list[float]) -> tuple[float, float]:
@@ -132,39 +148,6 @@ def ranks(table: pd.DataFrame, legend: Legend, own: float) -> Figure:
     return figure
 
 
-def paths(episodes: Mapping[str, Paths], problem: Problem) -> Figure:
-    """Return a row of panels per policy, and a column per series of the problem."""
-    first = next(iter(episodes.values()))[1]
-    figure = Figure((WIDTH, 0.9 + 1.15 * len(episodes)))
-    grid = figure.subplots(len(episodes), len(first), sharex=True, squeeze=False)
-    for column, title in zip(grid.T, first, strict=True):
-        drawn = [(steps, series[title]) for steps, series in episodes.values()]
-        sizes = [np.abs(y[np.isfinite(y)]).max(initial=0) for _, y in drawn]
-        # Policies share a scale, but for one that strays so far that it would flatten the rest.
-        alike = np.less_equal(sizes, 10 * np.quantile(sizes, 0.5, method="lower"))
-        for axes in column[alike][1:]:
-            axes.sharey(column[alike][0])
-        for axes, (steps, values) in zip(column, drawn, strict=True):
-            lines = styles.bundle(values.shape[1])
-            lines.set_segments(styles.curves(steps, values, problem.n))
-            lines.set(rasterized=values.shape[1] > len(styles.COLOURS))
-            axes.add_collection(lines)
-            if len(steps) == 1:
-                axes.scatter(steps.repeat(values.size), values[0], 9, lines.get_colors())
-            axes.autoscale_view()
-            axes.set_ylabel(textwrap.fill(title, 19), size="small")
-        for group in [np.flatnonzero(alike), *np.argwhere(~alike)]:
-            values = np.concatenate([drawn[i][1].ravel() for i in group])
-            _scale(column[group[0]], "y", values, most=4, around_zero=False)
-        column[-1].set(xlim=(0, problem.n), xlabel=f"{problem.step_noun}s")
-    for axes, label in zip(grid[:, 0], episodes, strict=True):
-        axes.set_title(styles.lettering(label, 60), loc="left", pad=3)
-    axes.xaxis.set_major_locator(ticker.MaxNLocator(4, steps=[1, 2, 2.5, 5, 10], integer=True))
-    styles.plain_ticks(axes.xaxis, most=3)
-    styles.name_legend(figure, problem.names, first.values())
-    return figure
-
-
 def growth(table: pd.DataFrame, scores: Sequence[str], legend: Legend, problem: Problem) -> Figure:
     """Return a log-log panel per score, with the points that are clearly above zero."""
     figure = Figure((WIDTH, 2.9))
@@ -188,12 +171,12 @@ def growth(table: pd.DataFrame, scores: Sequence[str], legend: Legend, problem: 
         middle = horizons[np.abs(np.log(horizons) - np.log(horizons[[0, -1]]).mean()).argmin()]
         axes.set_xticks(np.unique([horizons[0], middle, horizons[-1]]))
         axes.set_xticks(horizons, minor=True)
-        _scale(axes, "y", ends["value"], span=0 if positive.any() else np.inf)
+        scale_axis(axes, "y", ends["value"], span=0 if positive.any() else np.inf)
     add_legend(figure, legend, lines=True)
     return figure
 
 
-def _scale(
+def scale_axis(
     axes: Axes, which: str, data: Any, most: int = 7, span: float = 30, around_zero: bool = True
 ) -> None:
     """Make an axis logarithmic if its values span a wide range, and linear only around zero."""

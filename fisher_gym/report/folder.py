@@ -16,6 +16,7 @@ RECORD = "run.json"
 _NAMES = (RECORD, "report.html", "table.tex", "summary.csv", "episodes.csv")
 _NAMES_OF_SOME = ("scores.json", "slopes.csv")
 _FIGURES = "ranking|regret-violation|penalties|paths|growth|markets|overall|ratios|sizes"
+_FIGURES += "|envy-waste|metrics"
 _FIGURE = rf"({_FIGURES})(-\d+)?\.(pdf|png)"
 
 _log = logging.getLogger(__name__)

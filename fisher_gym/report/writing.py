@@ -33,7 +33,9 @@ def write_report(report: Report, path: str | os.PathLike[str]) -> None:
         for name, content in report.files.items():
             write = write_csv if name.endswith(".csv") else _dump
             write(content, folder / name)
-        latex = tabular(sections[0].tables, [report.heading, *sections[0].text])
+        main, *later = (section for section in sections if section.tables)
+        tables = main.tables + [t for section in later if section.in_latex for t in section.tables]
+        latex = tabular(tables, [report.heading, *main.text])
         (folder / "table.tex").write_text(latex, "utf-8")
         record["files"] = ["report.html", *(file.as_posix() for file in listing(folder))]
         _dump(record, folder / RECORD)

@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 from fisher_gym import Market, compare, scale, suite, tune
 from fisher_gym.cli.main import app
 from fisher_gym.evaluation.rollout import Episodes
-from fisher_gym.evaluation.scoring import Scores
+from fisher_gym.evaluation.scores import Scores
 
 SMALL = {"n_buyers": 10, "episodes": 3}
 

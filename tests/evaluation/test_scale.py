@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 import fisher_gym
 from fisher_gym.cli.main import app
 from fisher_gym.evaluation.rollout import Episodes
-from fisher_gym.evaluation.scoring import Scores
+from fisher_gym.evaluation.scores import Scores
 from fisher_gym.evaluation.slopes import fitted_slope
 
 

@@ -74,7 +74,7 @@ def test_the_record_lists_the_files_and_repeats_the_run(saved):
     _, folder = saved
     record = json.loads((folder / "run.json").read_text())
     written = {path.relative_to(folder).as_posix() for path in folder.rglob("*.*")}
-    figures = ("ranking", "regret-violation", "penalties", "paths")
+    figures = ("ranking", "regret-violation", "penalties", "paths", "envy-waste")
     assert written == {"run.json", *record["files"]}
     assert written >= {f"figures/{name}.{kind}" for name in figures for kind in ("pdf", "png")}
     assert (record["version"], record["versions"]["numpy"]) == (1, np.__version__)
@@ -168,7 +168,7 @@ def test_other_problems_get_the_sections_that_apply(env):
     policy = make_problem(env).default_policies[0]
     result = fisher_gym.compare([policy, policy], env=env, episodes=3)
     titles = [section.title for section in result._sections()]
-    assert titles == ["Ranking", "Paired differences", "Policies", "Paths"]
+    assert titles == ["In short", "Ranking", "Paired differences", "Policies", "Paths"]
     assert_repeats(json.loads(json.dumps(result._record())))
 
 

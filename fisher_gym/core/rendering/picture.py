@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from fisher_gym.core.arrays import Floats
 from fisher_gym.core.problem import Problem
 from fisher_gym.core.rendering import METADATA, styles
+from fisher_gym.core.rendering.prices import PRICE, usual_range
 
 _INCHES, _DPI = (6.4, 4.8), 100
 
@@ -40,6 +41,9 @@ class Screen:
                 axes.set_title(title, loc="left", pad=3)
                 axes.set(xlim=(0, problem.n), yticks=[0], yticklabels=["−0,000,000"])
                 styles.plain_ticks(axes.xaxis)
+                styles.mark_deliveries(axes, problem.delivery_times())
+            panels = dict(zip(series, self._axes, strict=True))
+            self._beyond = styles.Beyond(panels[PRICE]) if PRICE in panels else None
             axes.set_xlabel(f"{problem.step_noun}s")
             styles.name_legend(self._figure, problem.names, series.values())
             name = styles.lettering(problem.market.name)
@@ -48,7 +52,8 @@ class Screen:
             # Lay out once, with room for wide ticks, so that the panels stand still in a video.
             self._figure.draw_without_rendering()
             self._figure.set_layout_engine("none")
-        for artist in (*self._lines, self._clock):
+        self._moving = [*self._lines, self._clock, *(self._beyond.marks if self._beyond else [])]
+        for artist in self._moving:
             artist.set_animated(not window)
 
     def draw(self, steps: Floats, series: dict[str, Floats], clock: str) -> Any:
@@ -57,20 +62,23 @@ class Screen:
         self._clock.set_text(clock)
         for lines, values in zip(self._lines, series.values(), strict=True):
             lines.set_segments(styles.curves(steps, values, self._n))
-        limits = [_round_limits(values) for values in series.values()]
+        limits = [_round_limits(title, values) for title, values in series.items()]
+        for axes, (low, high) in zip(self._axes, limits, strict=True):
+            axes.set_ylim(low - (high - low) / 30, high + (high - low) / 30)
+        if self._beyond:
+            self._beyond.show(steps, series[PRICE])
         if limits != self._limits or self._window:
             self._limits = limits
             with styles.style(self._texts):
                 for axes, (low, high) in zip(self._axes, limits, strict=True):
                     axes.set_yticks(np.unique([low, 0, (low + high) / 2 * (low * high == 0), high]))
-                    axes.set_ylim(low - (high - low) / 30, high + (high - low) / 30)
                     styles.plain_ticks(axes.yaxis)
                 canvas.draw()
             if self._window:
                 return canvas.start_event_loop(1 / METADATA["render_fps"])
             self._background = canvas.copy_from_bbox(self._figure.bbox)
         canvas.restore_region(self._background)
-        for artist in (*self._lines, self._clock):
+        for artist in self._moving:
             self._figure.draw_artist(artist)
         return np.asarray(canvas.buffer_rgba())[..., :3].copy()
 
@@ -82,9 +90,9 @@ class Screen:
             plt.close(self._figure)
 
 
-def _round_limits(values: Floats) -> tuple[float, float]:
+def _round_limits(title: str, values: Floats) -> tuple[float, float]:
     """Return round limits that hold zero and the values. They seldom change from step to step."""
-    finite = values[np.isfinite(values)]
+    finite = np.array(usual_range(values)) if title == PRICE else values[np.isfinite(values)]
     low, high = float(finite.min(initial=0)), float(finite.max(initial=0))
     least = (high - low) / 6  # keeps a limit's label clear of zero's
     ends = [_round_up(max(end, least)) if end else 0.0 for end in (-low, high)]

@@ -10,6 +10,7 @@ import matplotlib as mpl
 import matplotlib.style
 import numpy as np
 from matplotlib import font_manager, ticker
+from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
@@ -69,6 +70,41 @@ def bundle(width: int) -> LineCollection:
     if width <= len(COLOURS):
         return LineCollection([], colors=COLOURS[:width], linewidths=0.9)
     return LineCollection([], colors=mpl.colormaps["viridis"](np.linspace(0, 0.9, width)), lw=0.5)
+
+
+class Beyond:
+    """Triangles at the top and the bottom of a panel, where a good's price leaves it.
+
+    Attributes:
+        marks: The triangles that point up, and those that point down.
+    """
+
+    def __init__(self, axes: Axes) -> None:
+        self._axes, edge = axes, axes.get_xaxis_transform()
+        self.marks = [
+            axes.scatter([], [], 12, marker=shape, lw=0, transform=edge, clip_on=False, zorder=3)
+            for shape in "^v"
+        ]
+
+    def show(self, steps: Floats, prices: Floats) -> None:
+        """Mark the start of each stretch that lies outside the panel's limits."""
+        low, high = self._axes.get_ylim()
+        colours = np.asarray(bundle(prices.shape[1]).get_colors())
+        for marks, outside, edge in zip(
+            self.marks, (prices > high, prices < low), (1, 0), strict=True
+        ):
+            when, good = np.nonzero(np.diff(outside.astype(int), axis=0, prepend=0) > 0)
+            marks.set_offsets(np.column_stack([steps[when], np.full(len(when), edge)]))
+            marks.set_facecolor(colours[good].tolist())
+
+
+def mark_deliveries(axes: Axes, times: Sequence[int]) -> None:
+    """Draw a dotted line across a panel at each of these times."""
+    if times:
+        across = axes.get_xaxis_transform()
+        lines = LineCollection([[(t, 0), (t, 1)] for t in times], transform=across)
+        lines.set(color="#777777", linestyle=":", linewidth=0.8, zorder=1.5)
+        axes.add_collection(lines, autolim=False)
 
 
 def name_legend(figure: Figure, names: Sequence[str], series: Iterable[Floats]) -> None:

@@ -8,6 +8,7 @@ from fisher_gym.core.arrays import Floats
 from fisher_gym.core.columns import CLOCK
 from fisher_gym.core.formatting import printable
 from fisher_gym.core.problem import Problem
+from fisher_gym.core.rendering.prices import PRICE, usual_range
 
 if TYPE_CHECKING:
     from fisher_gym.core.rendering.picture import Screen
@@ -50,7 +51,7 @@ class History:
         self._frames[slots, rows] = frame[rows]
 
     def paths(self, row: int) -> tuple[Floats, dict[str, Floats]]:
-        """Return a row's recorded steps, and the problem's series as a row for each of them."""
+        """Return the times of a row's points, and the problem's series with a row for each."""
         # A step that serves several buyers leaves slots empty.
         slots = [0, *np.flatnonzero(self._observations[:, row, CLOCK])]
         observations, frames = self._observations[slots, row], self._frames[slots, row]
@@ -59,7 +60,8 @@ class History:
         with np.errstate(all="ignore"):
             series = self.problem.paths(observations, self.problem.info(frames))
         columns = {title: np.array(y, float).reshape(end, -1)[1:] for title, y in series.items()}
-        return observations[1:, CLOCK].copy(), columns
+        clock = observations[1:, CLOCK].copy()
+        return self.problem.points(clock, columns) if len(clock) else (clock, columns)
 
     def _slot(self, clock: Any) -> Any:
         return -(-clock // self.stride)
@@ -119,13 +121,18 @@ class Viewer:
 def _sparklines(title: str, values: Floats, problem: Problem) -> str:
     """Return a line per column: its course on a scale that all share, and its latest value."""
     at = np.linspace(0, len(values) - 1, min(len(values), _TEXT_POINTS)).round().astype(int)
-    shown = np.nan_to_num(values[at, :_TEXT_LINES], posinf=0, neginf=0)
-    levels = (shown - shown.min()) / (np.ptp(shown) or 1) * (len(_BARS) - 1)
-    bars = _BARS[levels.round().astype(int)]
+    shown = values[at, :_TEXT_LINES]
+    known = np.isfinite(shown)
+    low, high = np.quantile(shown[known], [0, 1]) if known.any() else (0, 0)
+    if title == PRICE:
+        low, high = usual_range(shown)
+    levels = ((np.where(known, shown, low) - low) / (high - low or 1)).clip(0, 1) * (len(_BARS) - 1)
+    bars = np.where(known, _BARS[levels.round().astype(int)], " ")
+    latest = ["-" if np.isnan(value) else f"{value:.4g}" for value in values[-1, :_TEXT_LINES]]
     width = values.shape[1]
     names = problem.names if width == len(problem.names) else [""] * width
     lines = [
-        f"  {''.join(bars[:, j]):<{_TEXT_POINTS}} {values[-1, j]:>10.4g}  {printable(name)}"
+        f"  {''.join(bars[:, j]):<{_TEXT_POINTS}} {latest[j]:>10}  {printable(name)}"
         for j, name in enumerate(names[:_TEXT_LINES])
     ]
     if width > _TEXT_LINES:
