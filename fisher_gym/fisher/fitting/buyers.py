@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
-from fisher_gym.core.arrays import Floats
+from fisher_gym.core.arrays import Floats, Ints
 from fisher_gym.fisher.arrivals import Types
 from fisher_gym.fisher.fitting.budgets import Assumptions, kept_money, lookers, record_budgets
 from fisher_gym.fisher.fitting.bundles import bundle_spending, bundle_types
@@ -15,7 +15,7 @@ from fisher_gym.fisher.fitting.log import Log
 
 _NO_MONEY = 1e-6  # in mean budgets: what a visitor who only looks is given, since 0 is no budget
 _LOOKING_TYPES = 64
-_LEAST_HELD_OUT, _MOST_HELD_OUT, _ONE_IN = 4, 2000, 5
+_FOLDS, _ENOUGH_HELD_OUT, _MOST_HELD_OUT = 5, 100, 2000
 
 
 class HeldOut(NamedTuple):
@@ -51,29 +51,45 @@ def fitted_types(log: Log, assumed: Assumptions, rng: np.random.Generator) -> Ty
 
 
 def held_out(log: Log, assumed: Assumptions, rng: np.random.Generator) -> HeldOut:
-    """Fit most of the log, and predict how a random fifth, or 2,000 records, spent their money."""
+    """Predict how a random fifth of the records spent their money, from a fit to the rest.
+
+    In a short log the other fifths take their turns too, until enough records have been tested.
+    """
     utility, w = assumed.utility, record_budgets(log, assumed, rng)
+    if np.count_nonzero(log.paid) < _FOLDS:
+        return HeldOut()
     spent = utility.with_money(log.spent, kept_money(log, w))
     money = spent.sum(axis=1)
-    size = min(int(np.count_nonzero(money)) // _ONE_IN, _MOST_HELD_OUT)
-    test = rng.choice(np.flatnonzero(money), size, replace=False)
-    seen = np.ones(len(money), bool)
-    seen[test] = False
-    if size < _LEAST_HELD_OUT or not log.paid[seen].any():
-        return HeldOut()
-    predict = chosen_spending if utility.linear else bundle_spending
-    predicted = predict(fitted_types(log.only(seen), assumed, rng), log.prices[test], assumed)
-    offered = utility.with_money(log.offered, True)
-    at_stake = np.broadcast_to((money * seen)[:, None], spent.shape).sum(axis=0, where=offered)
-    usual = seen @ spent / np.where(at_stake > 0, at_stake, 1)
+    # Records with a purchase are dealt out first, so that no fold takes them all.
+    shuffled = rng.permutation(np.flatnonzero(money))
+    dealt = shuffled[np.argsort(log.paid[shuffled] == 0, kind="stable")]
+    turns = min(math.ceil(_ENOUGH_HELD_OUT * _FOLDS / len(dealt)), _FOLDS)
+    folds = [rng.permutation(dealt[k::_FOLDS])[:_MOST_HELD_OUT] for k in range(turns)]
+    ours, theirs = np.hstack([_errors(log, spent, fold, assumed, rng) for fold in folds])
 
-    actual, weights = _shares(spent[test]), money[test] / money[test].sum()
-    ours = ((_shares(predicted) - actual) ** 2).sum(axis=1)
-    theirs = ((_shares(usual * offered[test]) - actual) ** 2).sum(axis=1)
-    gain = theirs - ours
+    tested = money[np.concatenate(folds)]
+    size, weights, gain = len(tested), tested / tested.sum(), theirs - ours
     variance = weights**2 @ (gain - weights @ gain) ** 2 * size / (size - 1)
     margin = stdtrit(size - 1, 0.975) * math.sqrt(variance)
     return HeldOut(size, float(weights @ ours), float(weights @ theirs), float(margin))
+
+
+def _errors(
+    log: Log, spent: Floats, test: Ints, assumed: Assumptions, rng: np.random.Generator
+) -> tuple[Floats, Floats]:
+    """Return the squared error in each `test` record: the fit's, and that of the mean shares."""
+    seen = np.ones(len(spent), bool)
+    seen[test] = False
+    predict = chosen_spending if assumed.utility.linear else bundle_spending
+    ours = predict(fitted_types(log.only(seen), assumed, rng), log.prices[test], assumed)
+    offered = assumed.utility.with_money(log.offered, True)
+    money = np.broadcast_to(spent.sum(axis=1, keepdims=True), spent.shape)
+    at_stake = money.sum(axis=0, where=offered & seen[:, None])
+    theirs = offered[test] * (seen @ spent) / np.where(at_stake > 0, at_stake, 1)
+    actual = _shares(spent[test])
+    return ((_shares(ours) - actual) ** 2).sum(axis=1), ((_shares(theirs) - actual) ** 2).sum(
+        axis=1
+    )
 
 
 def _shares(spent: Floats) -> Floats:

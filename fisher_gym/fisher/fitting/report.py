@@ -61,7 +61,7 @@ class FitReport:
         gain, margin = self.baseline_error - self.error, max(self.margin, _NO_ERROR)
         verdict = "better than" if gain > 0 else "worse than"
         if abs(gain) <= margin:
-            verdict = "about as well as"
+            verdict = "neither clearly better nor worse than"
         return (
             f"It predicts {counted(self.held_out, 'held-out record')} {verdict} mean shares that "
             f"ignore prices. The squared error in shares of spending is {self.error:.3g} against "
