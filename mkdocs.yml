@@ -41,6 +41,7 @@ nav:
       - how-to/training.md
       - how-to/ecosystem.md
       - how-to/fair-division.md
+      - fit.md
       - sale.md
   - Reference:
       - reference/env.md

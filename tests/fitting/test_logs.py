@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from typer.testing import CliRunner
 
-from fisher_gym import Market
+from fisher_gym import Market, Sale
 from fisher_gym.cli.main import app
 from fisher_gym.core.tables import write_csv
 from fisher_gym.fisher.fitting.reading import read_log
@@ -65,6 +65,18 @@ def test_an_export_reads_back_with_its_names(tmp_path, goods):
         assert_array_equal(log.spent, SPENT)
         assert_array_equal(log.buyers, [1, 4, 2])
         assert_array_equal(np.argwhere(log.ran_out), [[0, 1]])
+
+
+def test_a_sales_log_gives_back_what_its_buyers_spent(tmp_path):
+    market = Market(utilities=[[1, 2], [2, 1]], goods=["=tea", "beef stock"])
+    sale = Sale.create(tmp_path / "sale.db", market=market, policy="pacing", n_buyers=50)
+    paid = 0
+    for purchase, buyers in ([1, 0], 1), ([3, 4], 6), ([0, 0], 1), ([0, 2], 1):
+        paid += sale.prices() @ purchase
+        sale.record(purchase, buyers=buyers)
+    fitted = Market.fit(sale.log())
+    assert fitted.goods == market.goods
+    assert fitted.probabilities @ fitted.budgets == pytest.approx(paid / 9, rel=1e-5)
 
 
 TILL = (
