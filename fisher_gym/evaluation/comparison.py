@@ -10,7 +10,7 @@ import pandas as pd
 
 from fisher_gym.core.arrays import Floats
 from fisher_gym.core.errors import unknown
-from fisher_gym.core.formatting import counted, spaced, with_seeds
+from fisher_gym.core.formatting import counted, spaced, span_text, with_seeds
 from fisher_gym.core.limits import count
 from fisher_gym.core.problem import Problem
 from fisher_gym.evaluation import sweeps
@@ -209,10 +209,14 @@ class Comparison(Result):
             )
         for entry in self.contestants:
             notes += [f"{entry.label} {note}" for note in on_contestant(entry, self.problem)]
-        for name, (label, scores) in itertools.product(self.metrics, self.scores.items()):
-            if missing := int(np.isnan(scores.values[name]).any(axis=0).sum()):
-                episodes = f"{missing:,} of {counted(len(self.played), 'episode')}"
-                notes.append(f"{name} is NaN for {label} in {episodes}, which its mean leaves out.")
+        for name in self.metrics:
+            missing = [np.isnan(s.values[name]).any(axis=0).sum() for s in self.scores.values()]
+            if any(missing):
+                some = span_text(min(missing), max(missing))
+                notes.append(
+                    f"The metric {name!r} is NaN in {some} of a policy's "
+                    f"{counted(len(self.played), 'episode')}, which its mean leaves out."
+                )
         return list(dict.fromkeys(notes))
 
     def gap(self, policy: str, against: str) -> Cell:

@@ -16,6 +16,7 @@ from fisher_gym.evaluation.compare import compare
 from fisher_gym.evaluation.comparison import Comparison
 from fisher_gym.evaluation.metrics import Metrics, checked_metrics
 from fisher_gym.evaluation.policies import labelled
+from fisher_gym.evaluation.record import shared_keywords
 from fisher_gym.evaluation.result import in_json, stacked
 from fisher_gym.evaluation.series import Series
 from fisher_gym.evaluation.slopes import Slope, fitted_slope
@@ -33,9 +34,12 @@ class Growth(Series):
 
     _function = "scale"
 
-    def __init__(self, comparisons: dict[int, Comparison]) -> None:
+    def __init__(
+        self, comparisons: dict[int, Comparison], keywords: dict[str, Any] | None = None
+    ) -> None:
         self.longest = comparisons[max(comparisons)]
         super().__init__(comparisons, self.longest)
+        self._shared = shared_keywords(keywords or {}, self.problem)
         scores = dict.fromkeys([self.problem.rank_by, *self.problem.reported])
         self.fitted = [name for name in scores if name != "return"]
 
@@ -122,10 +126,10 @@ class Growth(Series):
         return notes + self._everyday_notes() + self.caveats()
 
     def _keywords(self) -> dict[str, Any]:
-        keywords = self.problem.keywords() | {"horizons": list(self.comparisons)}
-        if isinstance(keywords[self.problem.horizon_keyword], int):  # a range gives a proportion
-            del keywords[self.problem.horizon_keyword]
-        return keywords
+        longest, *others = (c.problem.keywords() for c in reversed(self.comparisons.values()))
+        # What differs by horizon was either given in another form, or follows from the rest.
+        fixed = {key: x for key, x in longest.items() if all(o.get(key) == x for o in others)}
+        return fixed | self._shared | {"horizons": list(self.comparisons)}
 
     def _files(self) -> dict[str, Any]:
         return super()._files() | {"slopes.csv": self.slopes}
@@ -173,7 +177,8 @@ def scale(
     policies = labelled(policies, problems[0])
     run: dict[str, Any] = {"episodes": episodes, "seed": seed, "split": split, "jobs": jobs}
     run["metrics"] = checked_metrics(metrics, problems[-1])
-    return Growth({p.n: compare(policies, env=p, progress=progress, **run) for p in problems})
+    comparisons = {p.n: compare(policies, env=p, progress=progress, **run) for p in problems}
+    return Growth(comparisons, keywords)
 
 
 def _exponent(fit: Slope) -> str:

@@ -1,7 +1,8 @@
 """The record of a run: the call that repeats it, and the software that it ran on."""
 
+import numbers
 import platform
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib import metadata
 from typing import Any
 
@@ -44,6 +45,25 @@ def run_record(
         "python_code": code,
         "versions": _versions(),
     }
+
+
+def shared_keywords(given: Mapping[str, Any], problem: Problem) -> dict[str, Any]:
+    """Return the keywords that were given for several problems, of which this is one, for JSON.
+
+    Numbers stay as they were given, since a problem spells out `deliveries=3` for its own size.
+    """
+    spelt = problem.keywords()
+    return {
+        key: given[key] if _is_numbers(given[key]) else value
+        for key, value in spelt.items()
+        if key in given
+    }
+
+
+def _is_numbers(value: Any) -> bool:
+    if isinstance(value, list | tuple):
+        return all(map(_is_numbers, value))
+    return isinstance(value, numbers.Real)
 
 
 def _is_code(value: Any) -> bool:

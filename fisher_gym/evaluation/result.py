@@ -164,6 +164,7 @@ def tabulated(records: list[dict[str, Any]]) -> pd.DataFrame:
         row = {}
         for key, value in record.items():
             if (name := key.removesuffix("_ci")) != key:
+                row[name] = np.nan if row[name] is None else row[name]
                 row[f"{name}_low"], row[f"{name}_high"] = np.array(value, float)
             else:
                 row[key] = value

@@ -33,7 +33,7 @@ class Standings(Series):
         skipped: The reason, by policy and market, wherever a policy could not apply.
         reference: The ranking score, by market and episode, of the problem's first baseline.
         given: The policies as they were given, by label.
-        changed: The env's keywords that the run set, apart from the horizon.
+        changed: The env's keywords that the run set, apart from a fixed horizon.
         by_name: Whether every market was given by a name or a path, which loads it again.
         first: The comparison on the first market.
     """
@@ -46,7 +46,7 @@ class Standings(Series):
         markets: dict[str, int],
         skipped: dict[tuple[str, str], str],
         given: dict[str, Any],
-        changed: list[str],
+        changed: dict[str, Any],
         by_name: bool,
     ) -> None:
         self.first = next(iter(comparisons.values()))
@@ -187,7 +187,7 @@ class Standings(Series):
         ]
         if unscored := [name for name in self.comparisons if name not in self.scored_markets]:
             notes.append(f"{reference}'s {by} gives no scale on {', '.join(unscored)}: no scores.")
-        own = self.changed
+        own = list(self.changed)
         if self.markets != self.problem.suite:
             own = ["markets or horizons", *own]
         if own and self.problem.suite:
@@ -200,8 +200,7 @@ class Standings(Series):
         return notes
 
     def _keywords(self) -> dict[str, Any]:
-        keywords = self.problem.keywords()
-        return {"markets": self.markets} | {key: keywords[key] for key in self.changed}
+        return {"markets": self.markets} | self.changed
 
     def _record(self) -> dict[str, Any]:
         record = super()._record()

@@ -22,6 +22,7 @@ from fisher_gym.evaluation.policies import (
     labelled,
     runs_of,
 )
+from fisher_gym.evaluation.record import shared_keywords
 from fisher_gym.evaluation.rollout import Episodes
 from fisher_gym.evaluation.scoring import Extras
 from fisher_gym.evaluation.search import tuning_seed
@@ -137,7 +138,9 @@ def _on_markets(
         if field
     }
     lengths = {name: problem.n for name, problem in problems.items()}
-    changed = [key for key in first.keywords() if key in keywords and key != keyword]
+    changed = shared_keywords(keywords, first)
+    if not isinstance(changed.get(keyword), list | tuple):  # `lengths` holds all but a range
+        changed.pop(keyword, None)
     by_name = all(isinstance(market, str | os.PathLike) for market in names)
     return Standings(comparisons, lengths, skipped, given, changed, by_name)
 

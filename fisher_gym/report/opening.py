@@ -1,12 +1,12 @@
 """The first words of a comparison's report, for a reader who has to choose a policy."""
 
-import math
+from collections.abc import Iterable
 
 import pandas as pd
 
 from fisher_gym.core.formatting import spaced
 from fisher_gym.core.problem import Problem
-from fisher_gym.report.document import Section, leaders
+from fisher_gym.report.document import Section
 
 # From the least that a policy must be told to the most.
 _NEEDS = {
@@ -33,19 +33,19 @@ def opening(table: pd.DataFrame, problem: Problem, oversold_units: float) -> Sec
 
 
 def _choice(table: pd.DataFrame, problem: Problem) -> str:
-    best, *tied = (f"“{label}”" for label in leaders(table))
+    best, others = f"“{table.index[0]}”", table.iloc[1:]
     if len(table) == 1:
         return f"Only {best} was run, so there is nothing to choose between."
     lowest = f"{best} has the lowest {spaced(problem.rank_by)}"
     most = f"{best} did best" if "waste" in table else lowest
     among = f"Of these {len(table):,} policies"
     if problem.deterministic:
-        level = table.index[1:][table["behind"].iloc[1:] == 0]
-        same = f", level with {_listed([f'“{x}”' for x in level])}" if len(level) else ""
+        level = others.index[others["behind"] == 0]
+        same = f", level with {_listed(level)}" if len(level) else ""
         return f"{among}, {most} on this one recorded order{same}. Another order may differ."
-    if math.isnan(table["behind_low"].iloc[1]):
+    if others["behind_low"].isna().any():
         return f"{among}, {most}, but the run has too few episodes to tell whether that is luck."
-    if tied:
+    if len(tied := others.index[others["behind_low"] <= 0]):
         return (
             f"{among}, {most}, but this run cannot tell it from {_listed(tied)}. Choose whichever "
             f"is easiest to run, or else {best}."
@@ -101,7 +101,8 @@ def _told_less(table: pd.DataFrame, noun: str) -> str:
     )
 
 
-def _listed(names: list[str]) -> str:
+def _listed(labels: Iterable[str]) -> str:
+    names = [f"“{label}”" for label in labels]
     return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}"
 
 

@@ -82,9 +82,10 @@ def test_nan_leaves_an_episode_out_and_says_so():
     values = result.episodes.query("policy == 'pacing'")["first"]
     assert 0 < values.isna().sum() < 20
     assert result.table.at["pacing", "first"] == pytest.approx(values.mean())
-    assert f"first is NaN for pacing in {values.isna().sum()} of 20" in " ".join(result.caveats())
+    assert f"'first' is NaN in {values.isna().sum()} of" in " ".join(result.caveats())
     assert json.loads(json.dumps(result.records(), allow_nan=False))[0]["never"] is None
     assert "n/a" in repr(result)
+    assert next(s for s in result._sections() if s.title == "Your own scores").figures
 
 
 @pytest.mark.parametrize(
