@@ -34,6 +34,7 @@ nav:
       - tutorials/paper.md
   - How to:
       - how-to/compare.md
+      - scores.md
       - how-to/tuning.md
       - how-to/reports.md
       - how-to/markets.md

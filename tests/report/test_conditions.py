@@ -110,6 +110,6 @@ def test_an_env_shows_no_price_for_a_good_that_is_not_on_offer():
 def test_a_spike_is_left_out_of_the_price_axis_and_a_trend_is_not():
     prices = np.column_stack([np.linspace(1, 2, 100), np.full(100, np.nan), np.full(100, 3.0)])
     assert usual_range(prices) == (1, 3)
-    prices[-5:, 2] = 40
+    prices[-40:, 2] = 40
     assert usual_range(prices) == (1, 3)
     assert usual_range(np.linspace(1, 50, 100)[:, None]) == (1, 50)
