@@ -161,7 +161,7 @@ def tabulated(records: list[dict[str, Any]]) -> pd.DataFrame:
     """Return records as a table by policy, with each `x_ci` as `x_low` and `x_high`."""
     rows = []
     for record in records:
-        row = {}
+        row: dict[str, Any] = {}
         for key, value in record.items():
             if (name := key.removesuffix("_ci")) != key:
                 row[name] = np.nan if row[name] is None else row[name]

@@ -104,7 +104,9 @@ def check(policy=wavy, episodes=2, **keywords):
     [
         (DEFAULT, {}),
         (Market.load("uniform"), {"price_period": 7}),
+        (Market.load("uniform"), {"n_buyers": (300, 600), "episodes": 1}),
         (NICHE, {"stock": "hard"}),
+        (NICHE, {"stock": "hard", "n_buyers": 600, "episodes": 1}),
         (NICHE, {"whole_units": True, "price_period": 4}),
         (NICHE, {**LATE, "n_buyers": (20, 40), "episodes": 5}),
         (NICHE, {**LATE, "shelf_life": 15, "price_period": 5}),
@@ -169,6 +171,24 @@ def test_past_256_others_envy_is_against_a_fair_sample(order, n):
     envy = result.episodes["envy"]
     assert envy.max() <= every.max(axis=1).mean() + 1e-12
     assert envy.mean() == pytest.approx(np.mean(fair), abs=np.std(fair) + 1e-4)
+
+
+def test_linear_buyers_of_many_mixed_bundles_are_compared_with_at_least_a_sample():
+    rng = np.random.default_rng(2)
+    market = Market(
+        utilities=rng.uniform([9, 0.1], [12, 0.5], (50, 2)), budgets=rng.uniform(2, 9, 50)
+    )
+    keywords = {"market": market, "n_buyers": 600, "whole_units": True}
+
+    def policy(observation):
+        return np.r_[1.5 + np.sin(observation[-1]) / 2, 0.1]
+
+    w, u, x, p = visits(0, policy, keywords)
+    assert (x > 0).all(axis=1).sum() > SAMPLE
+    every = ratios(market, w, u, x, p)
+    fair = [every[:, rng.choice(600, SAMPLE, replace=False)].max(axis=1).mean() for _ in range(100)]
+    envy = fisher_gym.compare([policy], episodes=1, **keywords).table["envy"].item()
+    assert min(fair) <= envy <= every.max(axis=1).mean() + 1e-12
 
 
 def test_efficiency_is_the_share_of_hindsight_utility():

@@ -31,6 +31,8 @@ _FEW_TYPES = 4096
 _CACHED_NUMBERS = 1 << 17
 _ROUNDING = 1e-12
 
+_Kept = tuple[Floats, Any, Keys, Floats, Ints]  # a plain tuple, which Numba types faster
+
 
 class Envy:
     """Keeps what buyers got, in *slots*, and the bundles that they may envy.
@@ -67,9 +69,9 @@ class Envy:
         """Take in each row's last buyer, and what they got for a unit of budget."""
         kept = self._own, self._came, self._keys, self._sample, self._seen
         if self._utility.linear:
-            _see_linear(self._by_type, self._largest, served, table, queue, state, got, *kept)
+            _see_linear(self._by_type, self._largest, served, table, queue, state, got, kept)
         else:
-            _see_bundles(self._utility, served, table, queue, state, got, *kept)
+            _see_bundles(self._utility, served, table, queue, state, got, kept)
 
     def sums(self) -> Floats:
         """Return the sum of the buyers' envy in each episode."""
@@ -103,7 +105,7 @@ class Envy:
         utility, width = self._utility, self.width
         sample = self._sample[:, : self._seen.max()]
         best = np.full(buyers.shape[:2], -np.inf)
-        together = max(_CACHED_NUMBERS // (best.shape[1] * max(sample.shape[1], width)), 1)
+        together = max(_CACHED_NUMBERS // (buyers.shape[1] * max(sample.shape[1], width)), 1)
         for first in range(0, len(buyers), together):
             rows = slice(first, first + together)
             u = floats("The utilities", utility.with_money(buyers[rows, :, at.UTILITIES], 1.0))
@@ -126,13 +128,10 @@ def _see_linear(
     queue: Queue,
     state: Floats,
     got: Floats,
-    own: Floats,
-    came: Any,
-    keys: Keys,
-    sample: Floats,
-    seen: Ints,
+    kept: _Kept,
 ) -> None:
     """Add each buyer's utility to their slot, and keep their bundle if it may be envied."""
+    own, came, keys, sample, seen = kept
     m, width = uint(state.shape[1] - 1), uint(got.shape[1])
     for row in range(uint(len(state))):
         if not served[row]:
@@ -161,13 +160,10 @@ def _see_bundles(
     queue: Queue,
     state: Floats,
     got: Floats,
-    own: Floats,
-    came: Any,
-    keys: Keys,
-    sample: Floats,
-    seen: Ints,
+    kept: _Kept,
 ) -> None:
     """Write each buyer's log utility, since the utility itself can overflow."""
+    own, came, keys, sample, seen = kept
     for row in range(uint(len(state))):
         if served[row]:
             u = table[last_buyer(queue, state, row), at.FIRST_UTILITY :]
