@@ -66,5 +66,5 @@ def rows(policy, folder):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        policies = sys.argv[1:] or ["guarded", "inferred", "universal"]
+        policies = sys.argv[1:] or ["inferred", "universal"]
         show([row for policy in policies for row in rows(policy, scratch)])

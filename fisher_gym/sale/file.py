@@ -94,12 +94,13 @@ class SaleFile:
 
     def remembered(self) -> list[int]:
         """Return the numbers of the events after which the policy's memory was kept, in order."""
-        return [number for (number,) in self._run("SELECT number FROM memories ORDER BY number")]
+        return [number for (number,) in self._run("SELECT rowid FROM memories ORDER BY rowid")]
 
     def memory(self, number: int) -> bytes:
         """Return the policy's memory after one of the `remembered` events."""
         query = "SELECT CAST(data AS BLOB) FROM memories WHERE number = ?"
-        return self._run(query, [number]).fetchone()[0] or b""
+        (data,) = self._run(query, [number]).fetchone() or [None]
+        return data or b""
 
     def remember(self, number: int, data: bytes) -> None:
         """Keep the policy's memory after an event."""
@@ -172,7 +173,7 @@ def _transaction(path: Path, mode: str, lock: str) -> Iterator[sqlite3.Connectio
             connection.execute(f"BEGIN {lock}")
             yield connection
             connection.execute("COMMIT")
-    except sqlite3.DatabaseError as error:
+    except (sqlite3.DatabaseError, UnicodeDecodeError) as error:  # an error may quote bad bytes
         code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
         if code == sqlite3.SQLITE_NOTADB:
             raise _foreign(path) from None

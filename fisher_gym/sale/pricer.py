@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fisher_baselines import PacingPricing
+from fisher_baselines import DualGradient, PacingPricing
 from fisher_gym.core.arrays import Floats
 from fisher_gym.core.policy import Policy
 from fisher_gym.fisher.conditions.definition import Conditions
@@ -98,8 +98,12 @@ class Pricer:
         steps = [_Step(events[0].stock, 0), *map(_step, _thinned(records))]
         steps[-1] = steps[-1]._replace(stock=events[-1].stock, served=events[-1].served)
         running = self._memories.started()
-        for step in steps:
-            prices = self._shown(running, step)
+        prices = self._shown(running, steps[0])
+        for step in steps[1:]:
+            # A gradient rule corrects its own prices. If the buyers did not answer those, it
+            # would make the same correction again at every step.
+            answered = _bought_at(prices, step) if isinstance(running, DualGradient) else step
+            prices = self._shown(running, answered)
         return running, prices
 
     def _shown(self, running: Policy, step: _Step) -> Floats:
@@ -161,3 +165,10 @@ def _step(records: list[Event]) -> _Step:
     spent = (amounts * paid).sum(axis=0)
     prices = np.divide(spent, purchase, out=paid[-1].copy(), where=differed & (purchase > 0))
     return _Step(records[-1].stock, records[-1].served, purchase, prices)
+
+
+def _bought_at(prices: Floats, step: _Step) -> _Step:
+    """Return a step in which the same money was spent on each good, at other prices."""
+    assert step.purchase is not None
+    assert step.prices is not None
+    return step._replace(purchase=step.purchase * step.prices / prices, prices=prices)

@@ -152,7 +152,7 @@ def test_a_revision_gives_the_sale_that_knew_it_from_the_start(start, policy):
 @pytest.mark.parametrize("records", [3, 4, 5, 30])
 def test_a_remade_policy_is_shown_all_the_buyers_and_all_their_money(start, monkeypatch, records):
     monkeypatch.setattr(pricer, "RECALLED", 2)
-    sale, steps = start(policy="mirror", n_buyers=50), []
+    sale, steps = start(policy="inferred", n_buyers=50), []
     for t in range(records):
         sale.record([2.0 ** (3 - t), t % 3])
     shown = pricer.Pricer._shown
@@ -166,6 +166,15 @@ def test_a_remade_policy_is_shown_all_the_buyers_and_all_their_money(start, monk
         assert sum(step.purchase[j] for step in steps) == pytest.approx(taken.sum())
         spent = sum(step.purchase[j] * step.prices[j] for step in steps)
         assert spent == pytest.approx(taken @ log[f"price {good}"])
+
+
+@pytest.mark.parametrize("policy", ["dual-gradient", "mirror"])
+def test_a_gradient_rule_does_not_overshoot_after_a_revision(start, policy):
+    sale = start(market="two-goods", policy=policy, n_buyers=60, capacity=60)
+    for _ in range(40):
+        sale.record(0.5 / sale.prices())
+    sale.restock([60, 0])
+    assert sale.prices().tolist() == pytest.approx([0.25, 0.5])  # half a budget over the supply
 
 
 def test_expect_counts_from_the_start(start):
