@@ -21,7 +21,7 @@ Let `V(c)` be the return still to come from stock `c`, and `E*` weigh buyers by 
 The rule is `p_j·c_j = max(S_j(p) + e_j·G_j, B_j)`; without the guards and the noise, it is much
 like `resolve`. Steps 1 to 3 are exact for one good, equal budgets and no overselling. The rest are
 approximations, whose forms were chosen on validation buyers. Money that buyers keep is one more
-choice in step 6, at the price 1.
+choice in step 6, at the price 1. Under selling conditions, `conditions/equation.py` takes over.
 """
 
 import math
@@ -30,6 +30,9 @@ from typing import Any, ClassVar
 import numpy as np
 
 from fisher_baselines.base import FisherPolicy, positive
+from fisher_baselines.conditions.equation import settle_ahead
+from fisher_baselines.conditions.marginal_cost import Stance
+from fisher_baselines.conditions.timeline import Ahead, Timeline
 from fisher_baselines.guarded_equation import UNDERFLOW, Box, Demand, choices, settle
 from fisher_baselines.market_summary import MOST_TYPES, budget_levels, sampled_budgets, summary
 from fisher_baselines.reserve import Reserve, closed
@@ -41,6 +44,8 @@ from fisher_gym.fisher.arrivals import Finite, Types
 from fisher_gym.fisher.equilibrium import equilibrium_prices
 from fisher_gym.fisher.setting import FisherSetting
 from fisher_gym.fisher.utility import Utility
+
+_SHARPER = 0.7  # of the temperature under conditions, as chosen on validation problems
 
 
 class GuardedPricing(FisherPolicy):
@@ -80,9 +85,13 @@ class GuardedPricing(FisherPolicy):
     def start(self, episodes: int) -> None:
         self.y = np.tile(self.anchor, (episodes, 1))
         self.threads, self.scratch = RowThreads(), _aligned(*self.appeal.shape)
+        if self.setting.conditions:
+            self.timeline, self.posted = Timeline(self.setting, episodes), self.y.copy()
 
     def price(self, observation: Floats, info: Info) -> Floats:
         s = self.setting
+        if s.conditions:
+            return self._under_conditions(observation)
         stock = np.maximum(s.stock(observation), s.d / 1000)
         buyers_left = np.maximum(s.buyers_left(observation).ravel(), 1)
         for left in set(buyers_left.tolist()):
@@ -90,6 +99,27 @@ class GuardedPricing(FisherPolicy):
             self.y[rows] = self._settled(left, stock[rows], self.y[rows])
         prices = np.where(self.wanted, np.exp(self.y), s.low)
         return closed(s, self.reserve.applied(prices, observation), observation)
+
+    def _under_conditions(self, observation: Floats) -> Floats:
+        s = self.setting
+        for rows, ahead in self.timeline.moved(observation):
+            stock = np.maximum(s.stock(observation[rows]), 0)
+            self.y[rows], self.posted[rows] = self._settled_ahead(ahead, stock, self.y[rows])
+        prices = np.where(self.wanted, np.exp(self.posted), s.low)
+        return self.reserve.applied(prices, observation)
+
+    def _settled_ahead(self, ahead: Ahead, stock: Floats, y: Floats) -> tuple[Floats, Floats]:
+        """Return the log prices `y`, moved to the solution, and those to post."""
+        noise, posted = self._noise(ahead.buyers.sum()), np.empty_like(y)
+        demand = self._demand(_SHARPER * noise)
+        choosers = len(self.money) if self.setting.utility_function.linear else 0
+        stance = Stance(self.guard, noise, 0.0, choosers)
+
+        def move(rows: slice) -> None:
+            settle_ahead(demand, ahead, stance, self.box, stock[rows], y[rows], posted[rows])
+
+        self.threads.run(move, len(y))
+        return y, posted
 
     def _settled(self, buyers_left: float, stock: Floats, y: Floats) -> Floats:
         """Return the log prices `y`, moved to the solution."""
@@ -127,12 +157,13 @@ def _aligned(rows: int, columns: int) -> Floats:
 
 def _budget_laws(s: FisherSetting, types: Types) -> tuple[Ints, Floats, Floats]:
     """Return the `groups`, `odds` and `budgets` of `Demand`."""
+    fine = s.conditions is not None
     if isinstance(s.distribution, Finite):
-        starts, budgets, _ = budget_levels(types.budgets, types.weights)
+        starts, budgets, _ = budget_levels(types.budgets, types.weights, fine)
         return np.append(starts, len(types.budgets)), np.eye(len(starts)), budgets
     # The types that stand for continuous buyers may all carry the mean budget.
     assert s.distribution is not None
-    _, budgets, money = budget_levels(*sampled_budgets(s.distribution))
+    _, budgets, money = budget_levels(*sampled_budgets(s.distribution), fine)
     return np.array([0, len(types.budgets)]), money[None] / money.sum(), budgets
 
 

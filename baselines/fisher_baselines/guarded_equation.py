@@ -10,7 +10,7 @@ from fisher_gym.core.arrays import Floats, Ints
 from fisher_gym.core.compiled import callee_options, kernel, lean_kernel
 
 UNDERFLOW = -300.0  # a log weight whose square is still a normal float
-_STEPS, _BISECTIONS, _TINY = 40, 12, 1e-200
+STEPS, _BISECTIONS, TINY = 40, 12, 1e-200
 _BLOCK = 1024  # types that are read twice in a row, the second time from cache
 
 
@@ -68,7 +68,7 @@ def choices(rho: float, temperature: Any) -> Choices:
 
 
 @lean_kernel
-def _spending(
+def sum_spending(
     demand: Demand, y: Floats, levels: Floats, squares: Floats, pull: Floats, inverse: Floats
 ) -> None:
     """Sum money times share by good and budget, and money times squared share by good.
@@ -110,7 +110,7 @@ def _invert_totals(pull: Floats, appeal: Floats, start: int, inverse: Floats) ->
 
 
 @lean_kernel
-def _sum(terms: Floats) -> float:
+def total_of(terms: Floats) -> float:
     """`terms.sum()`, which takes Numba half a second to compile."""
     total = 0.0
     for term in terms.flat:
@@ -164,12 +164,12 @@ def settle(
     reach = 2 / max(beta, 1.0)
     for row in range(len(stock)):
         c, y = stock[row], ys[row]
-        for _ in range(_STEPS):
-            _spending(demand, y, levels, squares, pull, inverse)
-            total, pressure = _sum(levels), 0.0
+        for _ in range(STEPS):
+            sum_spending(demand, y, levels, squares, pull, inverse)
+            total, pressure = total_of(levels), 0.0
             for j in range(m):
                 spent, size, cost = (
-                    _sum(levels[j]) + _TINY,
+                    total_of(levels[j]) + TINY,
                     math.exp(y[j]) * c[j],
                     box.most[j] * c[j],
                 )
@@ -187,10 +187,10 @@ def settle(
                     floor[j] = math.log(max(bound, box.least[j]))
                 gap[j] = min(max(math.log(worth[j] / c[j]), floor[j]), box.log_most[j]) - y[j]
                 pressure += worth[j] * gap[j]
-            mean_gap, moved = pressure / (_sum(worth) + _TINY), 0.0
+            mean_gap, moved = pressure / (total_of(worth) + TINY), 0.0
             # Where buyers keep money, a rise in all prices also lowers their spending.
-            leaving = beta * later * max(_sum(levels[m:]) - _sum(squares[m:]), 0.0)
-            level = pressure / (_sum(worth) + leaving + _TINY)
+            leaving = beta * later * max(total_of(levels[m:]) - total_of(squares[m:]), 0.0)
+            level = pressure / (total_of(worth) + leaving + TINY)
             for j in range(m):
                 # Neighbours move at the same time, so a good that has substitutes goes half way.
                 tilt = min(max((gap[j] - mean_gap) * own[j] / (2 - own[j]), -reach), reach)

@@ -11,11 +11,15 @@ from fisher_gym.fisher.columns import BUDGET
 MOST_TYPES = 4096
 _HALVINGS = 8
 _LARGE = 4  # mean budgets
+_FINE = 1.3
 _NEGLIGIBLE = 1e-12  # of all spending
 
 
-def budget_levels(w: Floats, money: Floats) -> tuple[Ints, Floats, Floats]:
-    """Cut sorted budgets into runs, and return where each starts, its mean budget and its money."""
+def budget_levels(w: Floats, money: Floats, fine: bool = False) -> tuple[Ints, Floats, Floats]:
+    """Cut sorted budgets into runs, and return where each starts, its mean budget and its money.
+
+    If they are `fine`, a run's mean is near each of its budgets, so it can stand for one buyer's.
+    """
     _, starts = np.unique(w, return_index=True)
     if len(starts) > _HALVINGS:
         # Each run has half of the money that is left, since the largest budgets set the guard.
@@ -25,9 +29,16 @@ def budget_levels(w: Floats, money: Floats) -> tuple[Ints, Floats, Floats]:
         # However rare a large budget is, it shares a run only with those within a factor of 2.
         large = _LARGE * (1 - 1e-9) * money.sum() / (money / w).sum()
         doublings = large * 2.0 ** np.arange(math.floor(math.log2(w[-1] / large)) + 1)
-        starts = np.unique(np.searchsorted(w, np.r_[halves, doublings]).clip(max=starts[-1]))
+        cuts = np.r_[halves, doublings, _fine_cuts(w, money) if fine else []]
+        starts = np.unique(np.searchsorted(w, cuts).clip(max=starts[-1]))
     totals = np.add.reduceat(money, starts)
     return starts, np.add.reduceat(money * w, starts) / totals, totals
+
+
+def _fine_cuts(w: Floats, money: Floats) -> Floats:
+    """Return budgets in a fixed ratio, from the largest down to half of the mean."""
+    half_mean = money.sum() / (money / w).sum() / 2
+    return w[-1] / _FINE ** np.arange(1, math.log(w[-1] / half_mean, _FINE))
 
 
 def sampled_budgets(law: Arrivals) -> tuple[Floats, Floats]:

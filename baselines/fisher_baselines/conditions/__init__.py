@@ -1,0 +1,1 @@
+"""The equation of `guarded` under selling conditions."""
