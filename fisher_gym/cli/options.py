@@ -54,7 +54,12 @@ def several_markets(
     forecast: Annotated[str | None, _market(help="The market that policies believe in.")] = None,
     ties: Annotated[str | None, _market(help="remaining (default), first or random.")] = None,
     price_period: Annotated[
-        str | None, _market(help="How many buyers a price serves.", metavar="N")
+        str | None,
+        _market(
+            help="How many buyers a price serves. With --replay and a table with dates: day, "
+            "week, month, quarter or year.",
+            metavar="N",
+        ),
     ] = None,
     deliveries: Annotated[
         list[str] | None,

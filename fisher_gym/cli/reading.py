@@ -7,16 +7,16 @@ from typing import Annotated, Any
 from typer import Option
 
 from fisher_gym.core.errors import check_keywords, unknown
-from fisher_gym.core.tables.how import LISTS, How
+from fisher_gym.core.tables.how import FLAGS, LISTS, How
 
 Read = Annotated[
     list[str] | None,
     Option(
         "--read",
         metavar="KEY=VALUE",
-        help="How to read a table: buyer, good, value, budget, goods, ignore, missing, drop_empty, "
-        "encoding, separator, sheet or names. Repeat it for more. For a second table, put "
-        "forecast. or demand. before the key.",
+        help="How to read a table: buyer, good, value, budget, date, dayfirst, goods, ignore, "
+        "missing, drop_empty, encoding, separator, sheet or names. Repeat it for more. For a "
+        "second table, put forecast. or demand. before the key.",
         rich_help_panel="Market",
         show_default=False,
     ),
@@ -47,14 +47,14 @@ def reading_options(words: list[str] | None) -> dict[str, Any]:
         if table not in ("", "forecast", "demand"):
             raise ValueError(unknown("table", table, ("forecast", "demand")))
         how = read.setdefault(table, {}) if table else read
-        if not equals and key != "drop_empty":
+        if not equals and key not in FLAGS:
             raise ValueError(f"--read takes key=value, as in --read ignore=date, not {word!r}.")
         if key in LISTS:
             items = next(csv.reader([text.replace("\n", "\\n")], skipinitialspace=True))
             how[key] = how.get(key, []) + items
         elif key in how:
             raise ValueError(f"--read gives {key} twice. Give it one value.")
-        elif key == "drop_empty":
+        elif key in FLAGS:
             how[key] = _TRUTHS.get(text.lower() or "true", text)
         else:
             how[key] = "\t" if key == "separator" and text in (r"\t", "tab") else text

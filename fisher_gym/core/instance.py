@@ -49,8 +49,9 @@ class Instance(ReadOnly):
         Args:
             source: One of those, or a market. A file lends the market its name.
             changes: Fields that replace the source's, unless they are `None`.
-            **how: How to read a table: `buyer`, `good`, `value`, `budget`, `goods`, `ignore`,
-                `missing`, `drop_empty`, `encoding`, `separator`, `sheet` and `names`.
+            **how: How to read a table: `buyer`, `good`, `value`, `budget`, `date`, `dayfirst`,
+                `goods`, `ignore`, `missing`, `drop_empty`, `encoding`, `separator`, `sheet` and
+                `names`.
         """
         changes = _given(changes or {})
         source, how = cls._with_options(source, how)

@@ -6,7 +6,7 @@ so there each stage has its own goods instead, and stock is stored from one stag
 
 import numpy as np
 
-from fisher_gym.core.arrays import Floats, Keys
+from fisher_gym.core.arrays import Floats, Ints, Keys
 from fisher_gym.core.limits import MAX_CELLS, MAX_GOODS, count
 from fisher_gym.fisher.arrivals import Arrivals
 from fisher_gym.fisher.conditions.definition import Conditions, Lots
@@ -29,7 +29,7 @@ def optimum_with_lots(
     starts = schedule.starts[0, :-1].astype(np.int64)
     arrives, kept = schedule.lots[0, :, ARRIVES], schedule.lots[0, :, KEPT]
     as_goods = _are_goods(lots, number_of_groups(arrivals, lots.most, len(starts)))
-    width = np.count_nonzero(lots.amounts) if as_goods else arrivals.m
+    width = int(np.count_nonzero(lots.amounts)) if as_goods else arrivals.m
     optima = []
     for everyone in who_came(arrivals, keys, (conditions.fewest, lots.most), starts, width):
         u = everyone.utilities * (arrives + kept > 0)[everyone.stages]
@@ -56,11 +56,11 @@ def check_size(arrivals: Arrivals, conditions: Conditions) -> None:
 
 
 def _are_goods(lots: Lots, groups: int) -> bool:
-    goods = np.count_nonzero(lots.amounts)
+    goods = int(np.count_nonzero(lots.amounts))
     return len(lots.amounts) <= FEW_LOTS and goods <= MAX_GOODS and groups * goods <= MAX_CELLS
 
 
-def _lots_as_goods(groups: Groups, lots: Lots, t: Floats, utility: Utility) -> Floats:
+def _lots_as_goods(groups: Groups, lots: Lots, t: Ints, utility: Utility) -> Floats:
     lot, good = np.nonzero(lots.amounts)
     u = groups.utilities.take(good, axis=2)
     u *= (lots.opens[lot] <= t) & (t < lots.closes[lot])

@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from fisher_gym.core import tables
 from fisher_gym.core.arrays import Floats, is_sparse
+from fisher_gym.core.calendar import Dates, period_lengths
 from fisher_gym.core.errors import UnknownKeywordError
 from fisher_gym.core.formatting import counted
 from fisher_gym.core.instance import Fields, Instance
@@ -44,6 +46,7 @@ class Market(Instance):
         counts: In place of `probabilities`, how many buyers each row stands for.
         goods: The goods' names.
         buyers: The rows' names.
+        arrival_dates: Each row's date, for a replay whose prices follow the calendar.
         utility: `"linear"`, `"quasi-linear"`, `"cobb-douglas"`, `"leontief"` or `"ces"`.
         rho: The exponent of `"ces"`.
         name: What tables and reports call the market.
@@ -57,6 +60,7 @@ class Market(Instance):
     buyers: tuple[str, ...] | None = None
     fit_report: "FitReport | None" = None
     _probabilities: Floats | None = None
+    _dates = Dates()
 
     def __init__(
         self,
@@ -68,6 +72,7 @@ class Market(Instance):
         counts: Any = None,
         goods: Sequence[str] | None = None,
         buyers: Sequence[str] | None = None,
+        arrival_dates: Any = None,
         utility: str = "linear",
         rho: float | None = None,
         name: str = "custom",
@@ -75,7 +80,7 @@ class Market(Instance):
         given = with_labels(
             {"utilities": utilities, "budgets": budgets, "supply": supply, "counts": counts}
             | {"probabilities": probabilities, "buyers": listed_names("buyer", buyers)}
-            | {"goods": listed_names("good", goods)}
+            | {"goods": listed_names("good", goods), "arrival_dates": arrival_dates}
         )
         self.buyers, goods = listed_names("buyer", given.get("buyers")), given.get("goods")
         u = checked_utilities(given.get("utilities"), self.buyers, goods)
@@ -83,6 +88,8 @@ class Market(Instance):
         rows = Axis("buyer", len(w), self.buyers)
         q, self.counts = checked_weights(given.get("probabilities"), given.get("counts"), rows)
         self._probabilities = q
+        if (dates := given.get("arrival_dates")) is not None:
+            self._dates = dates if isinstance(dates, Dates) else tables.listed_dates(dates, len(w))
         mixes = self._row_counts(len(w))[None] if q is None else q
         self._describe(self._arrivals(w, u, mixes), given.get("supply"), goods, utility, rho, name)
 
@@ -222,6 +229,7 @@ class Market(Instance):
             "goods": self.goods,
             "supply": self.supply,
             "buyers": self.buyers,
+            "arrival_dates": self._dates.saved(),
             "budgets": self.budgets,
             "probabilities": q if q is None or len(q) > 1 else q[0],
             "counts": self.counts,
@@ -230,7 +238,15 @@ class Market(Instance):
 
     def recorded(self) -> str | Fields:
         """Return what results keep of the market. For buyers from code, that is a fingerprint."""
+        if self._dates.asked:
+            return self.anonymous().recorded()
         return super().recorded() if self.preset or self.finite else self.fingerprint()
+
+    def anonymous(self) -> Self:
+        """Return the same market without its buyers' names and dates."""
+        other = copy.copy(super().anonymous())
+        vars(other).pop("_dates", None)
+        return other
 
     def fingerprint(self) -> str:
         """Return a short text that differs between markets, by their numbers and not by name."""
@@ -265,6 +281,16 @@ class Market(Instance):
                 "Give it a row per buyer, or whole counts, and no probabilities."
             )
         return Replay(table, counts)
+
+    def buyers_by(self, period: str) -> list[int]:
+        """Return how many of the recorded buyers came in each day, week, month, quarter or year."""
+        if (days := self._dates.days) is None:
+            raise ValueError(
+                self._dates.fault
+                or f"Market {self.name!r} has no dates. Give a table with a column of them, or "
+                f"list each {period}'s number of buyers as the price_period."
+            )
+        return period_lengths(days, self._row_counts(len(days)), period)
 
     @property
     def finite(self) -> bool:
@@ -303,10 +329,12 @@ class Market(Instance):
 
 
 def load_markets(
-    market: Any, forecast: Any, read: Mapping[str, Any] | None
+    market: Any, forecast: Any, read: Mapping[str, Any] | None, dated: bool = False
 ) -> tuple[Market, Market | None]:
     """Return an env's market and its forecast, if it has one, by the options in `read`."""
     how = dict(read or {})
+    if dated and Market.is_table(market):
+        how.setdefault("date", True)  # which has the reader find the column
     own = {} if forecast is None else how.pop("forecast", {})
     loaded = Market.load(market, **how)
     if forecast is None:

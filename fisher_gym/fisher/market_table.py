@@ -10,7 +10,7 @@ from fisher_gym.core.tables.headings import MONEY, STOCK, WEIGHTS
 
 _MATRICES = (".npz", ".mtx", ".mtx.gz")
 _BUYERS = Layout(
-    "buyer", "good", {"budget": "budgets?", **WEIGHTS}, others="values", unlikely=MONEY
+    "buyer", "good", {"budget": "budgets?", **WEIGHTS}, others="values", unlikely=MONEY, dated=True
 )
 
 
@@ -35,6 +35,8 @@ def _fields(table: Table) -> dict[str, Any]:
     fields["utilities"] = u
     if table.rows is not None:
         fields["buyers"] = table.rows
+    if table.dates.days is not None or table.dates.fault:
+        fields["arrival_dates"] = table.dates
     if (j := roles.pop("budget", None)) is not None:
         table.require(table.column(j) > 0, "Give a positive budget, or remove the row.", j)
         fields["budgets"] = table.column(j)

@@ -99,7 +99,8 @@ class FisherProblem(Problem):
         read: How to read a table, as a dict of `Market.load`'s options. They apply to a forecast
             too, unless others under the key `"forecast"` replace them.
         price_period: How many buyers a price serves. A list gives each period's length in turn,
-            and its last one repeats.
+            and its last one repeats. Under `replay`, `"day"`, `"week"`, `"month"`, `"quarter"` or
+            `"year"` takes the lengths from a table's dates.
         deliveries: `[t, amounts]` pairs, each of which arrives after `t` buyers. A number `k` gives
             `k` equal and evenly spaced lots, of which the opening stock is the first.
         shelf_life: How many buyers a lot serves before it expires.
@@ -148,7 +149,8 @@ class FisherProblem(Problem):
         deliveries: Any = None,
         shelf_life: int | None = None,
     ) -> None:
-        self.market, forecast = load_markets(market, forecast, read)
+        self._calendar = terms.calendar_period(price_period, replay)
+        self.market, forecast = load_markets(market, forecast, read, bool(self._calendar))
         self.names = self.market.goods
         self.replay = flag("replay", replay)
         self.arrivals: Arrivals = self.market.replayed() if replay else self.market.arrivals
@@ -157,6 +159,8 @@ class FisherProblem(Problem):
         self.forecast = None if forecast is None else _checked_forecast(forecast, self.market)
         rules = _rules(self.market, ties, tie_tolerance, stock, whole_units)
         lots = self._lots(capacity, deliveries, buyers)
+        if self._calendar:
+            price_period = self.market.buyers_by(self._calendar)
         self.conditions = terms.conditions_of(buyers, price_period, lots, shelf_life)
         _check_lots(self.conditions, self.market)
         self._own_capacity = capacity is not None or deliveries is not None
@@ -191,8 +195,10 @@ class FisherProblem(Problem):
         prices = equilibrium_prices(types.utilities, types.weights, d, market.utility_function)
         self.expected_prices = prices
         budgets = arrivals.mean_budget, arrivals.max_budget
-        sale = rules, market.utility, self.penalty, conditions, _lot_money(arrivals, conditions)
-        return derived_setting(self.n, c, d, *budgets, prices, *sale)
+        money = _lot_money(arrivals, conditions)
+        return derived_setting(
+            self.n, c, d, *budgets, prices, rules, market.utility, self.penalty, conditions, money
+        )
 
     def _fields(self, reveal_buyer: bool) -> dict[str, int | None]:
         m, period = len(self.names), max(self.conditions.periods) if self.conditions else 1
@@ -273,7 +279,9 @@ class FisherProblem(Problem):
         shown = {"utility": utility, "rho": market.rho, **self._terms(), "forecast": forecast}
         if self.conditions and "deliveries" in shown:
             shown |= {"capacity": None, "deliveries": f"{len(self.conditions.times):,} lots"}
-        if terms.is_list(shown.get("price_period")):
+        if self._calendar:
+            shown["price_period"] = self._calendar
+        elif terms.is_list(shown.get("price_period")):
             shown["price_period"] = f"{len(shown['price_period']):,} lengths"
         return shown
 
@@ -334,8 +342,9 @@ class FisherProblem(Problem):
         changes = {key: rest.pop(key) for key in cls.market_fields if key in rest}
         if not changes:
             return rest
+        dated = terms.calendar_period(rest.get("price_period"), rest.get("replay"))
         market, forecast = load_markets(
-            rest.get("market", "default"), rest.get("forecast"), rest.pop("read", None)
+            rest.get("market", "default"), rest.get("forecast"), rest.pop("read", None), bool(dated)
         )
         rest["market"] = market.replace(**changes)
         return rest if forecast is None else rest | {"forecast": forecast}
@@ -363,8 +372,13 @@ class FisherProblem(Problem):
         return max(demand_jumps(*law.budget_law(), self.n), *goods, key=Jumps.episodes_needed)
 
     def one_overuse(self) -> float:
-        s = self.constants  # the largest budget, spent at the lowest reference price
-        return 0.0 if s.rules.hard else float(self.arrivals.max_budget / s.r.min())
+        """Return what the largest budget, or a period's, buys at the lowest reference price."""
+        s, money, prices = self.constants, self.arrivals.max_budget, self.constants.r
+        if s.conditions:
+            money = max(money, max(s.conditions.periods) * s.mean_budget)
+        if s.conditions and s.conditions.has_lots:
+            prices = prices * np.minimum(s.d / s.conditions.thickest_supply(), 1)
+        return 0.0 if s.rules.hard else float(money / prices.min())
 
     def notes(self) -> list[str]:
         notes, rules = [], self.constants.rules

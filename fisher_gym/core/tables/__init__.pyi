@@ -1,3 +1,4 @@
+from .dates import listed_dates as listed_dates
 from .frames import Nested as Nested
 from .reading import read_as as read_as
 from .reading import read_table as read_table

@@ -32,6 +32,8 @@ COSTS = (
     r"((unit|coupon|total|max|maximum) )?(budget|cost|price|face value)s?( per .*| (in )?.{1,4})?"
 )
 WEIGHTS = {"counts": "counts?", "probabilities": "probability|probabilities|probs?"}
+# Over large numbers, these mean dates.
+DATE = r"(.* )?(date|day|time|time ?stamp|datetime|when|arrived)|date .+|.+ed (at|on)"
 # These describe a row and are no amounts...
 RECORD = (
     r"(.* )?(time ?stamp|datetime|year|zip|(zip|post|postal) ?code|latitude|longitude|gender|sex)"

@@ -14,6 +14,7 @@ from fisher_gym.core.limits import flag
 _Result = TypeVar("_Result")
 
 LISTS = ("goods", "ignore", "missing", "names")
+FLAGS = ("drop_empty", "dayfirst")
 TABLE = ContextVar("table", default="")  # the name of the second table that is being read
 
 
@@ -29,6 +30,8 @@ class How:
     good: str | None = None
     value: str | None = None
     budget: str | None = None
+    date: str | bool | None = None
+    dayfirst: bool | None = None
     goods: list[str] | None = None
     ignore: list[str] | None = None
     missing: list[str] | None = None
@@ -40,6 +43,8 @@ class How:
 
     def __post_init__(self) -> None:
         flag("drop_empty", self.drop_empty)
+        if self.dayfirst is not None:
+            flag("dayfirst", self.dayfirst)
         for key in LISTS:
             if (given := getattr(self, key)) is not None:
                 several = isinstance(given, Iterable) and not isinstance(given, str)

@@ -4,12 +4,15 @@ import unicodedata
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from fisher_gym.core.arrays import Bools, Floats, Ints
+from fisher_gym.core.calendar import Dates
 from fisher_gym.core.limits import check_sparse_size, fits_dense
 from fisher_gym.core.tables.cells import Cells, Column, quoted
+from fisher_gym.core.tables.how import option
 from fisher_gym.core.tables.table import Table
 
 
@@ -49,13 +52,19 @@ def zeroed(cells: Cells, value: Column, chosen: Bools) -> tuple[Cells, Column]:
     return replace(cells, columns=[new if c is value else c for c in cells.columns]), new
 
 
-def triples(cells: Cells, buyer: Column, good: Column, numbers: Table, chosen: Bools) -> Triples:
+def triples(
+    cells: Cells, buyer: Column, good: Column, numbers: Table, chosen: Bools, dates: Dates
+) -> Triples:
     """Return every buyer, and the triples in the `chosen` rows.
 
-    `numbers` holds the value, and any budget and weight.
+    `numbers` holds the value, and any budget and weight. If `dates` were asked for, a buyer
+    arrives anew on each day.
     """
     kept, rows = cells.rows(chosen), slice(None) if chosen.all() else chosen
     buyers, owner = _names(cells, buyer)
+    if dates.asked and dates.days is not None:
+        owner, visits = pd.factorize(dates.days.astype(np.int64) * len(buyers) + owner)
+        buyers = [buyers[k] for k in visits % len(buyers)]
     goods, j = _names(kept, kept.columns[cells.columns.index(good)])
     i = owner[rows]
     pairs = np.ravel_multi_index((i, j), (len(buyers), len(goods)))
@@ -65,9 +74,12 @@ def triples(cells: Cells, buyer: Column, good: Column, numbers: Table, chosen: B
             (i == repeated[0] // len(goods)) & (j == repeated[0] % len(goods))
         )[:2]
         pair = f"{quoted(buyers[i[one]])} for {quoted(goods[j[one]])}"
+        way = "Keep one row for each pair."
+        if dates.days is not None and not dates.asked:
+            way += f" If buyers come again on other days, add {option(date='HEADING')}."
         raise ValueError(
             f"{kept.place(other)}: the value of {pair} is a duplicate of {cells.unit} "
-            f"{kept.lines[one]}. Keep one row for each pair."
+            f"{kept.lines[one]}. {way}"
         )
     per_buyer = [k for k, role in enumerate(numbers.roles) if role]
     own = np.zeros((len(buyers), len(per_buyer)))
@@ -81,6 +93,20 @@ def triples(cells: Cells, buyer: Column, good: Column, numbers: Table, chosen: B
     origin = replace(cells, columns=[numbers.origin.columns[k] for k in per_buyer]).rows(first)
     table = Table(buyers, own, [numbers.roles[k] for k in per_buyer], origin)
     return Triples(table, goods, i, j, numbers.values[rows, numbers.roles.index(None)])
+
+
+def of_visits(cells: Cells, buyer: Column, dates: Dates) -> Dates:
+    """Return the dates, unless they differ among rows that are read as one arrival."""
+    if dates.asked or dates.days is None:
+        return dates
+    names, owner = buyer.labels
+    days = np.empty(len(names), dates.days.dtype)
+    days[owner] = dates.days
+    if (days[owner] == dates.days).all():
+        return dates
+    name = quoted(names[owner[(days[owner] != dates.days).argmax()]])
+    way = f"To read each day's visit as an arrival, add {option(date='HEADING')}."
+    return Dates(fault=f"{cells.source}: the rows of {name} have several dates. {way}")
 
 
 def _names(cells: Cells, column: Column) -> tuple[list[str], Ints]:

@@ -9,13 +9,15 @@ from typing import Any, TypeVar
 import numpy as np
 
 from fisher_gym.core.arrays import is_sparse
+from fisher_gym.core.calendar import Dates
 from fisher_gym.core.formatting import counted, printable
 from fisher_gym.core.limits import MAX_ROWS, count
 from fisher_gym.core.tables.cells import Cells, Column, listed, quoted
+from fisher_gym.core.tables.dates import date_columns, dates_in
 from fisher_gym.core.tables.files import Source, read_cells
 from fisher_gym.core.tables.headings import bare, is_division
 from fisher_gym.core.tables.how import How
-from fisher_gym.core.tables.long import triples, zeroed
+from fisher_gym.core.tables.long import of_visits, triples, zeroed
 from fisher_gym.core.tables.numerals import clear_codes, parse_numbers
 from fisher_gym.core.tables.roles import find_roles, rows_named, spoken_for, without_ignored
 from fisher_gym.core.tables.shape import find_long
@@ -61,8 +63,17 @@ def _table(cells: Cells, how: How, layout: Layout) -> Table:
             f"{cells.source} is a division, as solve --out writes: it holds what buyers get, not "
             "what they value. Give the market's file. If 'spent' is really a good, list the goods."
         )
-    cells = without_ignored(cells, how)
-    spoken_for(cells, how, layout)  # a fault in the options comes before any guess
+    whole, cells = cells, without_ignored(cells, how)
+    spoken = spoken_for(cells, how, layout)  # a fault in the options comes before any guess
+    dates = Dates()
+    if layout.dated:  # a column that is ignored as a good may still give the dates
+        found = date_columns(whole, how)
+        if found.columns and len(cells.lines) < len(whole.lines):
+            found = found.rows(np.isin(whole.lines, cells.lines))
+        if (dates := dates_in(found, how)).asked:
+            name = found.columns[0].name
+            rest = [column for column in cells.columns if column.name != name or column in spoken]
+            cells, everything = replace(cells, columns=rest), [n for n in everything if n != name]
     rival = find_long(cells, how) if layout.others == "values" else ""
     roles = find_roles(cells, how, layout)
     if how.good is None:
@@ -84,11 +95,15 @@ def _table(cells: Cells, how: How, layout: Layout) -> Table:
             others = len(np.unique(good.labels[1][~chosen]))
             how.left_out.append(counted(others, f"other {layout.good}"))
         numbers = _numbers(cells, [value], roles, how, layout)
-        table = triples(cells, buyer, good, numbers, chosen).wide()
+        table = triples(cells, buyer, good, numbers, chosen, dates).wide()
+        dates = of_visits(cells, buyer, dates)
         used = [*numbers.columns, buyer.name, good.name]
     if unused := [name for name in everything if name not in used]:
         how.left_out.append(listed(unused, 20))
-    return _without_empty(table, how, layout)
+    table = _without_empty(table, how, layout)
+    if dates.days is not None:
+        dates = dates._replace(days=dates.days[np.searchsorted(cells.lines, table.origin.lines)])
+    return replace(table, dates=dates)
 
 
 def _numbers(
@@ -155,6 +170,8 @@ def _summary(table: Table, how: How, layout: Layout) -> str:
         parts.append(f"{counted(len(goods), layout.good)} ({listed(goods, 12)})")
     parts += [f"{r} from {quoted(n)}" for n, r in zip(table.columns, table.roles, strict=True) if r]
     parts += [f"{layout.row_roles[bare(n)]} from the row {quoted(n)}" for _, n in special]
+    if table.dates.asked and (days := table.dates.days) is not None:
+        parts.append(f"dates from {days.min()} to {days.max()}")
     shape = f" as a long table of {quoted(str(how.value))}" if how.good else ""
     left_out = "; ".join(how.left_out) or "nothing"
     return f"Read {table.place()}{shape}: {', '.join(parts)}. Left out {left_out}."

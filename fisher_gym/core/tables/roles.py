@@ -59,6 +59,7 @@ def spoken_for(cells: Cells, how: How, layout: Layout) -> list[Column]:
     """Return the columns that the options name, if the options fit the table."""
     long = layout.others == "values"
     takes = {"good": long, "value": long or layout.value, "budget": "budget" in layout.roles}
+    takes |= {"date": layout.dated, "dayfirst": layout.dated}
     if unfit := [key for key in takes if getattr(how, key) is not None and not takes[key]]:
         raise ValueError(f"The option {unfit[0]} has no meaning in a table of {layout.row}s.")
     given = [name for name in (how.buyer, how.good, how.value, how.budget) if name is not None]

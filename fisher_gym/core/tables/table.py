@@ -8,6 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from fisher_gym.core.arrays import Bools, Floats, is_sparse
+from fisher_gym.core.calendar import Dates
 from fisher_gym.core.tables.cells import Cells, folded, quoted
 from fisher_gym.core.tables.headings import bare
 from fisher_gym.core.tables.how import option
@@ -27,6 +28,7 @@ class Layout:
         unlikely: The pattern of further headings that are not those of a good.
         row_roles: The role of each row that is no `row`, by its bare name.
         signed: Whether numbers may be negative.
+        dated: Whether rows may have dates.
     """
 
     row: str
@@ -38,6 +40,7 @@ class Layout:
     unlikely: str = "(?!)"
     row_roles: Mapping[str, str] = field(default_factory=dict)
     signed: bool = False
+    dated: bool = False
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,7 @@ class Table:
     values: Floats
     roles: list[str | None]  # of each column; None for a good
     origin: Cells  # where each of the values stands in the source
+    dates: Dates = field(default_factory=Dates)
 
     @property
     def columns(self) -> list[str]:

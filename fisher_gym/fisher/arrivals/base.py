@@ -79,7 +79,7 @@ class Arrivals(ABC):
 
     def money(self, served: Ints, n: int) -> Floats:
         """Return the expected sum of the first `served` budgets, in episodes of `n` buyers."""
-        return served * self.mean_budget
+        return served.astype(float) * self.mean_budget
 
     def budget_law(self) -> tuple[Floats, Floats]:
         """Return budgets and their probabilities, with the rarest large ones among them."""

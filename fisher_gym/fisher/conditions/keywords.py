@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from fisher_gym.core.arrays import Floats
+from fisher_gym.core.calendar import PERIODS
+from fisher_gym.core.errors import unknown
 from fisher_gym.core.limits import MAX_SPARSE_GOODS, MAX_STEPS, count
 from fisher_gym.core.validation import SMALLEST, Axis, by_label, checked
 from fisher_gym.core.validation import numbers as as_numbers
@@ -33,6 +35,20 @@ def buyer_range(n_buyers: Any) -> tuple[int, int]:
     if fewest > most:
         raise ValueError(f"n_buyers runs from {fewest:,} to {most:,}. Give the lower end first.")
     return fewest, most
+
+
+def calendar_period(price_period: Any, replay: Any) -> str | None:
+    """Return the calendar's period, such as a day, if that is what a price is held for."""
+    if not isinstance(price_period, str):
+        return None
+    if price_period not in PERIODS:
+        raise ValueError(f"{unknown('price_period', price_period, PERIODS)} Or give a number.")
+    if not replay:
+        raise ValueError(
+            f"A price for each {price_period} needs a log's buyers in their order. Add --replay "
+            "(in Python, replay=True), or give price_period as a number of buyers."
+        )
+    return price_period
 
 
 def checked_periods(price_period: Any, most: int) -> tuple[int, ...]:

@@ -48,7 +48,7 @@ class Network(NamedTuple):
 
     def by_node(self, values: Floats) -> Floats:
         """Return the sum over each node's edges."""
-        return np.bincount(self.nodes, values, len(self.room) + 1)[:-1]
+        return np.bincount(self.nodes, values, len(self.room) + 1)[:-1].astype(float, copy=False)
 
     def at_edges(self, values: Floats, of_money: float) -> Floats:
         """Return the value of each edge's node."""
