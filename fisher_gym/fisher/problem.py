@@ -39,6 +39,8 @@ from fisher_gym.fisher.utility import TIES, Rules
 
 DEFAULT_BUYERS = 200
 _MOST_REVEALED = 10_000_000
+# With lots, a few of the rare large budgets do most of the harm. Set by simulating coverage.
+_RARER_WITH_LOTS = 4
 _TYPES = 4096  # that stand for continuous buyers
 
 
@@ -369,7 +371,10 @@ class FisherProblem(Problem):
             return None
         law = self.arrivals
         goods = good_jumps(self.constants, law.types(_TYPES), self.expected_prices, law.max_budget)
-        return max(demand_jumps(*law.budget_law(), self.n), *goods, key=Jumps.episodes_needed)
+        budgets = demand_jumps(*law.budget_law(), self.n)
+        if self.conditions and self.conditions.has_lots and budgets.episodes_needed():
+            budgets = budgets._replace(rates=budgets.rates / _RARER_WITH_LOTS)
+        return max(budgets, *goods, key=Jumps.episodes_needed)
 
     def one_overuse(self) -> float:
         """Return what the largest budget, or a period's, buys at the lowest reference price."""

@@ -141,3 +141,12 @@ def test_a_good_that_nobody_wants_or_that_all_buy_a_little_of_is_not_rare():
     pinch = Market(utilities=[[1, 1e-6], [1, 2e-6]], budgets=[1, 2], utility="cobb-douglas")
     for market in (unwanted, pinch):
         assert episodes_needed(make_problem(market=market)) == 0
+
+
+def test_lots_need_more_episodes_only_where_large_budgets_are_rare():
+    def needed(market, **keywords):
+        return episodes_needed(make_problem("FisherMarket-v0", market=market, **keywords))
+
+    rare = {"utilities": [[1], [1]], "budgets": [1, 10], "probabilities": [0.998, 0.002]}
+    assert needed(rare, deliveries=3) > 3 * needed(rare) > 0
+    assert needed("default", deliveries=3) == 0

@@ -105,3 +105,9 @@ def test_the_floor_gives_a_rare_rich_buyer_less_than_a_short_lot(rule):
     sale = {"market": market, "replay": True, "capacity": 0.5, "shelf_life": 1, **rule}
     too_dear = shortfalls(sale | {"price_period": 1000}, lambda *_: np.full((1, 1), 1e30), 1)
     assert too_dear == pytest.approx([1e4 * np.log(100)], rel=0.2)
+
+
+def test_unseen_overuse_allows_for_a_whole_period_at_a_cheap_lot():
+    sale = one_good({}, {"price_period": 10, "deliveries": [[50, [100]]]})
+    # Ten buyers bring 1 each, and the second lot has 10 units for each of them.
+    assert gym.make(ID, **sale).unwrapped.problem.one_overuse() == pytest.approx(100)
