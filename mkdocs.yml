@@ -34,7 +34,7 @@ nav:
       - tutorials/paper.md
   - How to:
       - how-to/compare.md
-      - scores.md
+      - how-to/scores.md
       - how-to/tuning.md
       - how-to/reports.md
       - how-to/markets.md
@@ -42,13 +42,14 @@ nav:
       - how-to/training.md
       - how-to/ecosystem.md
       - how-to/fair-division.md
-      - fit.md
-      - sale.md
+      - how-to/fit.md
+      - how-to/sale.md
   - Reference:
       - reference/env.md
       - reference/scaled-env.md
       - reference/family-env.md
       - reference/variations.md
+      - reference/conditions.md
       - reference/policies.md
       - reference/market-files.md
       - reference/intervals.md
@@ -63,4 +64,3 @@ nav:
       - results/other-problems.md
       - results/speed.md
       - results/related-work.md
-  - conditions.md

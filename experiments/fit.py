@@ -1,4 +1,4 @@
-"""How much `guarded` loses on a market fitted to a log: the figures of docs/fit.md."""
+"""How much `guarded` loses on a market fitted to a log: the figures of docs/how-to/fit.md."""
 
 import numpy as np
 import typer
