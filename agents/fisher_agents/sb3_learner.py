@@ -20,7 +20,7 @@ from fisher_agents.vec_env import NativeVecEnv
 from fisher_gym.core.arrays import Ints
 from fisher_gym.core.problem import Problem
 from fisher_gym.family.problem import FamilyProblem
-from fisher_gym.fisher.problem import DEFAULT_BUYERS
+from fisher_gym.fisher.setting import DEFAULT_BUYERS
 
 
 class Sb3Learner(Learner):

@@ -19,7 +19,8 @@ from fisher_gym.family.mixed import Drawn
 from fisher_gym.family.subsets import Subsets
 from fisher_gym.fisher.market import Market
 from fisher_gym.fisher.plans import Plan
-from fisher_gym.fisher.problem import DEFAULT_BUYERS, FisherProblem
+from fisher_gym.fisher.problem import FisherProblem
+from fisher_gym.fisher.setting import DEFAULT_BUYERS
 
 PROBLEMS_PER_SPLIT = 1 << 52
 _SAMPLED = 200  # problems of a function, from which its most goods are read

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from fisher_gym.core.arrays import Floats, Keys
-from fisher_gym.core.errors import check_keywords, unknown
+from fisher_gym.core.errors import check_keywords
 from fisher_gym.core.jumps import Jumps, demand_jumps
 from fisher_gym.core.limits import MAX_CELLS, count, flag, number
 from fisher_gym.core.problem import Info, Knows, PenaltyRate, Problem, box
@@ -15,11 +15,11 @@ from fisher_gym.core.rendering.prices import PRICE
 from fisher_gym.core.scaling import Scaling
 from fisher_gym.core.solution import Solution
 from fisher_gym.core.validation import checked_amounts
+from fisher_gym.fisher import checks
 from fisher_gym.fisher.arrivals import Arrivals, Replay
 from fisher_gym.fisher.columns import SERVED, STOCK, info_fields
 from fisher_gym.fisher.conditioned_hindsight import check_size, optimum_with_lots
 from fisher_gym.fisher.conditions import keywords as terms
-from fisher_gym.fisher.conditions.definition import Conditions
 from fisher_gym.fisher.equilibrium import equilibrium_prices
 from fisher_gym.fisher.hindsight import hindsight_optimum
 from fisher_gym.fisher.known_buyers import known_buyers
@@ -37,7 +37,6 @@ from fisher_gym.fisher.solution import division_solution
 from fisher_gym.fisher.suite import SUITE
 from fisher_gym.fisher.utility import TIES, Rules
 
-DEFAULT_BUYERS = 200
 _MOST_REVEALED = 10_000_000
 # With lots, a few of the rare large budgets do most of the harm. Set by simulating coverage.
 _RARER_WITH_LOTS = 4
@@ -156,19 +155,19 @@ class FisherProblem(Problem):
         self.names = self.market.goods
         self.replay = flag("replay", replay)
         self.arrivals: Arrivals = self.market.replayed() if replay else self.market.arrivals
-        _, self.n = buyers = _buyer_range(n_buyers, self.arrivals)
+        _, self.n = buyers = checks.checked_buyers(n_buyers, self.arrivals)
         self.penalty = number("penalty", penalty, 0, 1e12)
-        self.forecast = None if forecast is None else _checked_forecast(forecast, self.market)
-        rules = _rules(self.market, ties, tie_tolerance, stock, whole_units)
+        self.forecast = None if forecast is None else checks.checked_forecast(forecast, self.market)
+        rules = checks.checked_rules(self.market, ties, tie_tolerance, stock, whole_units)
         lots = self._lots(capacity, deliveries, buyers)
         if self._calendar:
             price_period = self.market.buyers_by(self._calendar)
         self.conditions = terms.conditions_of(buyers, price_period, lots, shelf_life)
-        _check_lots(self.conditions, self.market)
+        checks.check_lots(self.conditions, self.market)
         self._own_capacity = capacity is not None or deliveries is not None
         self.constants = self._constants(np.sum(list(lots.values()), axis=0), rules)
         if isinstance(self.arrivals, Replay) and not rules.hard:
-            _check_replayed_money(self.arrivals, self.constants)
+            checks.check_replayed_money(self.arrivals, self.constants)
         self.fields = self._fields(flag("reveal_buyer", reveal_buyer))
         self.everyday = everyday_names(self.constants)
         if self.market.utility_function.keeps_money:
@@ -197,7 +196,7 @@ class FisherProblem(Problem):
         prices = equilibrium_prices(types.utilities, types.weights, d, market.utility_function)
         self.expected_prices = prices
         budgets = arrivals.mean_budget, arrivals.max_budget
-        money = _lot_money(arrivals, conditions)
+        money = checks.lot_money(arrivals, conditions)
         return derived_setting(
             self.n, c, d, *budgets, prices, rules, market.utility, self.penalty, conditions, money
         )
@@ -409,78 +408,3 @@ class FisherProblem(Problem):
         if self.conditions and self.conditions.fewest < self.n:
             return False
         return isinstance(self.arrivals, Replay) and TIES[self.constants.rules.ties] != "random"
-
-
-def _buyer_range(n_buyers: Any, arrivals: Arrivals) -> tuple[int, int]:
-    recorded = arrivals.length if isinstance(arrivals, Replay) else None
-    fewest, n = terms.buyer_range((recorded or DEFAULT_BUYERS) if n_buyers is None else n_buyers)
-    if recorded and n > recorded:
-        raise ValueError(f"n_buyers is {n:,}, but only {recorded:,} are recorded for replay.")
-    return fewest, n
-
-
-def _check_lots(conditions: Conditions | None, market: Market) -> None:
-    if conditions and conditions.has_lots and not market.utility_function.linear:
-        raise ValueError(
-            f"deliveries and shelf_life need linear or quasi-linear buyers, not {market.utility}: "
-            "only to them is each lot a good of its own, as the hindsight optimum requires."
-        )
-
-
-def _lot_money(arrivals: Arrivals, conditions: Conditions | None) -> Floats | float:
-    """Return the money that `λ` must allow each lot, since the rich may all come while it is open.
-
-    The default `λ` doubles this. That just covers recorded buyers, and leaves a third to spare for
-    drifting ones, whose money is random.
-    """
-    if not (conditions and conditions.has_lots):
-        return 0.0
-    lots = conditions.lots()
-    money = arrivals.money(lots.closes, lots.most) - arrivals.money(lots.opens, lots.most)
-    return money / DEFAULT_PENALTY * (1 if isinstance(arrivals, Replay) else 4 / 3)
-
-
-def _check_replayed_money(arrivals: Replay, s: FisherSetting) -> None:
-    """Refuse the first rows of a table if `λ`, which the whole table sets, is too low for them."""
-    if s.conditions and s.conditions.has_lots:  # then `λ` rises as far as it must
-        return
-    (money,), covered = arrivals.money(np.array([s.n]), s.n), float((s.cap * s.c).min())
-    if money > covered:
-        raise ValueError(
-            f"The first {s.n:,} buyers bring {money / s.n:.4g} each, against {s.mean_budget:.4g} "
-            "in the whole table, which sets the penalty. Overselling would pay. Load just those "
-            f"rows as the market, as in market=table.head({s.n}), and leave out n_buyers."
-        )
-
-
-def _rules(market: Market, ties: str, tolerance: float, stock: str, whole_units: bool) -> Rules:
-    if ties not in TIES:
-        raise ValueError(unknown("tie rule", ties, TIES))
-    if stock not in ("soft", "hard"):
-        raise ValueError(unknown("stock", stock, ("soft", "hard")))
-    function = market.utility_function
-    if flag("whole_units", whole_units) and not function.linear:
-        raise ValueError(
-            f"whole_units needs linear buyers, or quasi-linear ones, not {market.utility}: only "
-            "they choose greedily."
-        )
-    if stock == "hard" and not function.rations:
-        raise ValueError(f"Hard stock is not defined for {market.utility} buyers. Use soft stock.")
-    tolerance = number("tie_tolerance", tolerance, 0, 0.5)
-    return Rules(function.rho, TIES.index(ties), tolerance, stock == "hard", bool(whole_units))
-
-
-def _checked_forecast(belief: Market, market: Market) -> Market:
-    unnamed = tuple(f"good {j}" for j in range(len(market.goods)))
-    if belief.goods != market.goods and not (
-        len(belief.goods) == len(unnamed) and unnamed in (belief.goods, market.goods)
-    ):
-        raise ValueError(
-            f"The forecast must have the market's goods, in order: {market.goods[:10]}, "
-            f"not {belief.goods[:10]}."
-        )
-    if belief.utility not in ("linear", market.utility):
-        raise ValueError("A forecast changes only who comes. Give it the market's utility.")
-    if belief.utility_function == market.utility_function:
-        return belief
-    return belief.replace(utility=market.utility, rho=market.rho)

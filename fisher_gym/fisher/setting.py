@@ -17,7 +17,7 @@ from fisher_gym.fisher.conditions.schedule import Schedule, blank, schedule_of
 from fisher_gym.fisher.utility import UTILITY_FUNCTIONS, Rules, Utility
 from fisher_gym.fisher.utility.base import REMAINING
 
-DEFAULT_PENALTY = 2.0
+DEFAULT_BUYERS, DEFAULT_PENALTY = 200, 2.0
 USUAL_RULES = Rules(rho=1.0, ties=REMAINING, tie_tolerance=1e-6, hard=False, whole=False)
 
 
