@@ -3,6 +3,8 @@
 With `τ` buyers left, `guarded`'s guard is about `m/(τ + m − 1)` of a price. Actions come in that
 unit, and each moves its own good's price and, by more, all prices together. Noise on one price
 breaks the ties that share out demand, and would teach an agent to keep a margin for its own noise.
+Under selling conditions, `m` is the setting's `margin`, and `τ` and the stock are those of the
+shortest window in its `outlook`.
 
 Saved agents depend on these features and actions, and on `guarded`'s prices.
 """
@@ -44,12 +46,12 @@ class AroundGuarded:
         """Solve for `guarded`'s prices, and return a row of `FEATURES` for each good."""
         s, sale = self.guarded.setting, self._sale
         self._base = self.guarded.price(observation, {})
-        stock = np.maximum(s.stock(observation), _TINY * s.d)
-        left = np.maximum(s.buyers_left(observation), 1)
-        self._unit = s.m / (left + s.m - 1)
+        stock, left = self._horizon(observation)
+        self._unit = s.margin / (left + s.margin - 1)
         # Just under the price at which the largest budget buys all that is left lies a cliff.
         largest = 0.0 if s.rules.hard else 1.0001 * self.guarded.budgets[-1]
-        self._floor = np.minimum(self._base, largest / stock)
+        on_hand = np.maximum(s.stock(observation), _TINY * s.d)
+        self._floor = np.minimum(self._base, largest / on_hand)
 
         worth, late = self._base * stock, np.sqrt(self._unit)
         total, rise = worth.sum(axis=1, keepdims=True), np.log(self._base) - self.guarded.anchor
@@ -66,6 +68,16 @@ class AroundGuarded:
         for name, x in columns.items():
             features[..., FEATURES.index(name)] = x / (1 + np.abs(x) / BOUND)
         return features
+
+    def _horizon(self, observation: Floats) -> tuple[Floats, Floats]:
+        """Return the stock to sell, and the buyers left, of whom this period's count as one."""
+        s = self.guarded.setting
+        stock, left = s.outlook(observation, s.margin)
+        if s.conditions:
+            shortest = left.min(axis=1, keepdims=True)
+            stock = stock * (shortest + s.margin) / (left + s.margin)
+            left = shortest - (s.conditions.mean_period - 1)
+        return np.maximum(stock, _TINY * s.d), np.maximum(left, 1)
 
     def prices(self, actions: Any) -> Floats:
         """Return the prices of actions in `[-1, 1]`, at the last observation."""

@@ -42,8 +42,17 @@ def ce_tracker(s: FisherSetting) -> Tracker:
 
 
 def supply_left(s: FisherSetting, observation: Floats) -> Floats:
-    """Return `max(d_t, d/1000)`, a supply at which every good has a price."""
-    return np.maximum(s.average_supply(observation), s.d / 1000)
+    """Return `max(d_t, d/1000)`, a supply at which every good has a price.
+
+    With lots, the stock can run out before every delivery, so `d_t` keeps `pacing`'s margin of
+    `m·√k` more buyers. With one lot, it keeps what holding prices for `k` buyers adds to that.
+    """
+    if not s.conditions:
+        return np.maximum(s.average_supply(observation), s.d / 1000)
+    extra = s.margin if s.conditions.has_lots else s.margin - s.m
+    stock, buyers = s.outlook(observation, extra)
+    thinnest = np.minimum(s.d, s.mean_budget / s.cap)  # a small lot can lie far below `d`
+    return np.maximum(stock / np.maximum(buyers + extra, 1), thinnest / 1000)
 
 
 def clearing_price(money: Floats, stock: Floats, cap: Floats) -> Floats:

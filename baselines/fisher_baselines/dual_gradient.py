@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from fisher_baselines.base import FisherPolicy, positive, safeguard
+from fisher_baselines.steps import Clock
 from fisher_gym.core.arrays import Floats
 from fisher_gym.core.limits import flag
 from fisher_gym.core.problem import Info
@@ -12,6 +13,8 @@ from fisher_gym.core.problem import Info
 
 class DualGradient(FisherPolicy):
     """`p ← p − γ·(d − x)`, from `p₁ = r` with `γ = r/(d·√(m·n))`, kept in the price box.
+
+    After a step of `k` buyers, `x` is their total and `d` becomes `k·d`.
 
     Args:
         env: The env to price.
@@ -33,13 +36,14 @@ class DualGradient(FisherPolicy):
         self.gamma = positive("step", step) * s.r / (s.d * np.sqrt(s.m * s.n))
 
     def start(self, episodes: int) -> None:
-        self.p = self.p_1 * np.ones((episodes, 1))
+        self.p, self.clock = self.p_1 * np.ones((episodes, 1)), Clock()
 
     def price(self, observation: Floats, info: Info) -> Floats:
+        s, buyers = self.setting, self.clock.advance(observation)
         if info:
-            self.p = np.clip(self.update(self.p, info["purchase"]), self.low, self.setting.high)
+            self.p = np.clip(self.update(self.p, info["purchase"], buyers * s.d), self.low, s.high)
         return self.p
 
-    def update(self, p: Floats, x: Floats) -> Floats:
-        """Return the prices after a buyer took `x` at `p`."""
-        return p - self.gamma * (self.setting.d - x)
+    def update(self, p: Floats, x: Floats, d: Floats) -> Floats:
+        """Return the prices after buyers whose supply is `d` took `x` at `p`."""
+        return p - self.gamma * (d - x)

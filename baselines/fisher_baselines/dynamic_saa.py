@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from fisher_baselines.base import FisherPolicy, positive, safeguard
+from fisher_baselines.steps import revealed_buyers
 from fisher_gym.core.arrays import Floats
 from fisher_gym.core.limits import number
 from fisher_gym.core.problem import Info
@@ -40,8 +41,9 @@ class DynamicSAA(FisherPolicy):
     def price(self, observation: Floats, info: Info) -> Floats:
         s = self.setting
         if info:
-            self.buyers.add(info["budget"], info["utilities"])
-            self.t += 1
+            for w, u in revealed_buyers(s, info):
+                self.buyers.add(w, u)
+                self.t += 1
         if self.t >= self.due:
             self.p = np.clip(self.markup * self.buyers.prices(self.t * s.d), self.low, s.high)
             self.due = self.growth * self.t

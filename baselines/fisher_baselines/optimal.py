@@ -86,6 +86,11 @@ def _refusal(reason: str) -> ValueError:
 
 
 def _checked_types(s: FisherSetting) -> Types:
+    if s.conditions:
+        raise _refusal(
+            "it has selling conditions, and the recursion needs a new price for each of a known "
+            "number of buyers, and one lot"
+        )
     if not isinstance(s.distribution, Finite):
         raise _refusal("its buyers are continuous, and the recursion sums over a table of types")
     if s.rules.hard or s.rules.whole:

@@ -2,6 +2,8 @@
 
 from typing import Any, ClassVar
 
+import numpy as np
+
 from fisher_baselines.base import FisherPolicy, clearing_price
 from fisher_gym.core.arrays import Floats
 from fisher_gym.core.limits import number
@@ -28,4 +30,4 @@ class PacingPricing(FisherPolicy):
     def price(self, observation: Floats, info: Info) -> Floats:
         s = self.setting
         stock, buyers = s.outlook(observation, self.k)
-        return clearing_price(s.r * s.d * (buyers + self.k), stock, s.cap)
+        return clearing_price(s.r * s.d * (np.maximum(buyers, 1) + self.k), stock, s.cap)

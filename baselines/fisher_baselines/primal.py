@@ -6,6 +6,7 @@ import numpy as np
 
 from fisher_baselines.base import FisherPolicy, positive, safeguard, supply_left
 from fisher_baselines.reserve import closed
+from fisher_baselines.steps import revealed_buyers
 from fisher_gym.core.arrays import Floats
 from fisher_gym.core.limits import flag
 from fisher_gym.core.problem import Info
@@ -43,8 +44,9 @@ class PrimalPricing(FisherPolicy):
         s = self.setting
         if not info:
             return np.tile(s.r, (len(observation), 1))
-        self.buyers.add(info["budget"], info["utilities"])
-        self.t += 1
+        for w, u in revealed_buyers(s, info):
+            self.buyers.add(w, u)
+            self.t += 1
         d = supply_left(s, observation) if self.remaining else s.d
         prices = np.clip(self.markup * self.buyers.prices(self.t * d), self.low, self.high)
         return closed(s, prices, observation) if self.remaining else prices

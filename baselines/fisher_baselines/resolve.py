@@ -14,6 +14,8 @@ class ResolvePricing(FisherPolicy):
     """The prices of `CE(max(d_t, d/1000))`, capped at `λ`.
 
     A good that is sold out costs `λ`, and one that is nearly free costs at least its `Reserve`.
+    Under selling conditions, `d_t` is the pace of the setting's `outlook`, less a margin where
+    prices are held or stock comes in lots.
 
     Args:
         env: The env to price.

@@ -33,7 +33,7 @@ class Stance(NamedTuple):
     Attributes:
         guard: A multiplier on the surprises that it allows for.
         noise: How far later prices will wander, which sets the precision that prices need.
-        doubt: The variance of a good's share `s` of spending, over `s·(1 − s)`.
+        doubt: The variance of a good's share `s` of spending, over that of one buyer's.
         choosers: How many of the first types spend all on their best good.
     """
 
@@ -154,8 +154,11 @@ def _others_spending(
 ) -> None:
     """Slice a gamma law with the right mean and variance, by Wilson and Hilferty's cube."""
     spent, buyers = total_of(levels), -1.0
-    of_one = max(lump_of(levels, w, good.part) - 1, 0.0)
-    of_share = stance.doubt * (1 - good.share) / good.share
+    # If the share is in doubt, then one purchase is a sign that the others will be many too.
+    hidden = stance.doubt * (good.part - good.share) / good.share * good.spent
+    of_one = max(lump_of(levels, w, good.part) * spent / (spent + hidden + TINY) - 1, 0.0)
+    spent += hidden
+    of_share = hidden / (spent + TINY)
     for i in range(ahead.held):
         buyers += ahead.count[i] if ahead.offered[good.j, i] else 0.0
         variance = min(stance.guard * (of_one / max(buyers, 1.0) + of_share), _MOST_VARIANCE)

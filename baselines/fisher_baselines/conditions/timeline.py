@@ -59,6 +59,12 @@ class Timeline:
         for t in set(served[changed].tolist()):
             yield changed & (served == t), self.ahead(t)
 
+    def offers(self, start: int, stop: int) -> tuple[int, Bools]:
+        """Return how many buyers between two times were offered anything, and what was offered."""
+        ends = np.append(self.ends[:-1], np.inf).clip(start, stop)
+        buyers = np.diff(ends, prepend=start)
+        return int(buyers @ self.offered.any(axis=0)), self.offered @ buyers > 0
+
     def ahead(self, served: float) -> Ahead:
         """Return what follows this many buyers. Past the last one, one more is expected."""
         fewest, most = self.conditions.fewest, self.conditions.most

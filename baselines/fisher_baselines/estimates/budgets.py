@@ -46,17 +46,24 @@ class Budgets:
         self.largest, self.repeats, self.mean, self.slope = np.zeros((4, episodes, 1))
         self.lump = np.ones(episodes)
 
-    def add(self, w: Floats) -> None:
-        """Count a buyer of each episode."""
+    def add(self, w: Floats, buyers: int = 1) -> None:
+        """Count a buyer of each episode, or several who are alike."""
         level, column = np.searchsorted(_EDGES, w), w[:, None]
-        self.t += 1
-        self.money[self.rows, level] += w
-        self.squares[self.rows, level] += w * w
-        self.repeats += column > self.largest * (1 - _SAME)
-        self.repeats[column > self.largest * (1 + _SAME)] = 0
+        self.t += buyers
+        self.money[self.rows, level] += buyers * w
+        self.squares[self.rows, level] += buyers * w * w
+        self.repeats[column > self.largest * (1 - _SAME)] += buyers
+        self.repeats[column > self.largest * (1 + _SAME)] = buyers - 1
         self.largest = np.maximum(self.largest, column)
         self.mean = self.money.sum(axis=1, keepdims=True) / self.t
         self.lump = (self.squares.sum(axis=1) + 1) / (self.money.sum(axis=1) + 1)
+
+    def add_total(self, total: Floats, buyers: int) -> None:
+        """Count buyers of whom only the sum is known. Any excess is taken to be one buyer's."""
+        usual = np.minimum(total / buyers, 1)
+        if buyers > 1:
+            self.add(usual, buyers - 1)
+        self.add(total - (buyers - 1) * usual)
 
     def levels(self) -> Levels:
         """Return the law of the next buyer's budget."""

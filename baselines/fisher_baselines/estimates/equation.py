@@ -49,6 +49,26 @@ def _above(values: Floats, least: float, places: Ints) -> int:
 
 
 @kernel
+def demand_of(
+    spending: Spending, levels: Levels, anchor: Floats, soft: bool, e: int, kept: Ints
+) -> Demand:
+    """Return episode `e`'s estimate. `kept` is scratch, with room for its types or its levels."""
+    m, groups = spending.shares.shape[2], np.zeros(2, np.int64)
+    groups[-1] = types = _above(spending.money[e], 0.0, kept)
+    appeal, money = np.empty((m, types)), np.empty(types)
+    for k in range(types):
+        money[k] = spending.money[e, kept[k]]
+        for j in range(m):
+            appeal[j, k] = spending.shares[e, kept[k], j]
+    count = _above(levels.odds[e], _NEGLIGIBLE, kept)
+    odds, budgets = np.empty((1, count)), np.empty(count)
+    for k in range(count):
+        odds[0, k], budgets[k] = levels.odds[e, kept[k]], levels.budgets[e, kept[k]]
+    beta, spread = spending.beta[e], spending.spread[e]
+    return Demand(appeal, beta, anchor[e], money, groups, odds, budgets, spread, soft)
+
+
+@kernel
 def settle_each(
     spending: Spending,
     levels: Levels,
@@ -63,19 +83,7 @@ def settle_each(
     rows: slice,
 ) -> None:
     """Move these rows of log prices `ys` to the solution, each for its own episode's estimate."""
-    m, groups = spending.shares.shape[2], np.zeros(2, np.int64)
     kept = np.empty(spending.money.shape[1] + levels.odds.shape[1], np.int64)
     for e in range(rows.start, rows.stop):
-        groups[-1] = types = _above(spending.money[e], 0.0, kept)
-        appeal, money = np.empty((m, types)), np.empty(types)
-        for k in range(types):
-            money[k] = spending.money[e, kept[k]]
-            for j in range(m):
-                appeal[j, k] = spending.shares[e, kept[k], j]
-        count = _above(levels.odds[e], _NEGLIGIBLE, kept)
-        odds, budgets = np.empty((1, count)), np.empty(count)
-        for k in range(count):
-            odds[0, k], budgets[k] = levels.odds[e, kept[k]], levels.budgets[e, kept[k]]
-        beta, spread = spending.beta[e], spending.spread[e]
-        demand = Demand(appeal, beta, anchor[e], money, groups, odds, budgets, spread, soft)
+        demand = demand_of(spending, levels, anchor, soft, e, kept)
         settle(demand, later[e], stock[e : e + 1], ys[e : e + 1], box, guard[e], tol[e])
