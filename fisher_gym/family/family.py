@@ -17,6 +17,7 @@ from fisher_gym.core.streams import split_number
 from fisher_gym.family import field, five, mixed
 from fisher_gym.family.mixed import Drawn
 from fisher_gym.family.subsets import Subsets
+from fisher_gym.fisher.conditions.keywords import is_list
 from fisher_gym.fisher.market import Market
 from fisher_gym.fisher.plans import Plan
 from fisher_gym.fisher.problem import FisherProblem
@@ -24,6 +25,7 @@ from fisher_gym.fisher.setting import DEFAULT_BUYERS
 
 PROBLEMS_PER_SPLIT = 1 << 52
 _SAMPLED = 200  # problems of a function, from which its most goods are read
+_CONDITIONS = {"price_period", "deliveries", "shelf_life"}
 
 
 class Family:
@@ -136,7 +138,7 @@ class Family:
         if self._named:
             return self.name
         problems = [self.problem(i) for i in range(self.size or 8)]
-        marks = [(market.fingerprint(), keywords["n_buyers"]) for market, keywords in problems]
+        marks = [_marks(*problem) for problem in problems]
         return f"<family {hashlib.sha256(json.dumps(marks).encode()).hexdigest()[:16]}>"
 
     @property
@@ -168,7 +170,14 @@ def _listed(problems: list[Drawn], split: str, number: int) -> Drawn:
 
 def _recorded(market: Market, keywords: dict[str, Any]) -> dict[str, Any]:
     everything = FisherProblem(market, **keywords).keywords()
-    return {key: everything[key] for key in ("market", *keywords) if key in everything}
+    opening = ["capacity"] if "deliveries" in keywords else []  # a number of lots sets it too
+    return {key: everything[key] for key in ("market", *keywords, *opening) if key in everything}
+
+
+def _marks(market: Market, keywords: dict[str, Any]) -> list[Any]:
+    if set(keywords) & _CONDITIONS or is_list(keywords["n_buyers"]):
+        return [market.fingerprint(), FisherProblem(market, **keywords).conditions]
+    return [market.fingerprint(), keywords["n_buyers"]]
 
 
 _NAMED = {

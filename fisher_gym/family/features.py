@@ -13,13 +13,23 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
-from fisher_gym.core.arrays import Bools, Floats, Ints
+from fisher_gym.core.arrays import Floats, Ints
 from fisher_gym.core.compiled import lean_kernel, uint
 from fisher_gym.core.simd import WIDTH, LaneArray, get, lane_array, lane_sum, lanes, put
 from fisher_gym.family import history as past
+from fisher_gym.family.conditions import (
+    BEYOND,
+    KEEPS_MONEY,
+    OF_CONDITIONS,
+    PERIOD,
+    TERMS,
+    see_conditions,
+)
 from fisher_gym.fisher import columns as at
+from fisher_gym.fisher.conditions.schedule import Schedule
 from fisher_gym.fisher.dynamics import plan_of
 from fisher_gym.fisher.scaling import BOUND, SPAN, bounded
+from fisher_gym.fisher.setting import FisherSetting
 
 Features = NDArray[np.float32]
 
@@ -31,7 +41,7 @@ OF_MARKET = (
     "goods", "buyers_left", "last", "early", "missing", "evidence", "uneven", "elasticity",
     "sale", "largest", "substitution", "hard", "penalty",
 )  # fmt: skip
-FEATURES = OF_GOOD + OF_MARKET
+FEATURES = OF_GOOD + OF_MARKET + OF_CONDITIONS
 PRESENT = FEATURES.index("present")
 
 _GOOD_COLUMNS, _MARKET_COLUMNS = len(OF_GOOD), len(OF_MARKET)
@@ -54,14 +64,11 @@ class Observer:
         constants: Packed public constants, for all the rows or for each.
         batch: The number of rows.
         goods: The number of goods to pad to.
-
-    Attributes:
-        keeps_money: For each row, whether its buyers may keep money. The caller sets it.
     """
 
     def __init__(self, constants: Floats, batch: int, goods: int) -> None:
         blocks = math.ceil(goods / WIDTH)
-        self._constants, self.keeps_money = constants, np.zeros(batch, bool)
+        self._constants, self._terms = constants, np.zeros((batch, len(TERMS)))
         self._history = (
             lane_array(batch, blocks, len(past.OF_GOODS)),
             np.zeros((batch, len(past.OF_MARKET))),
@@ -69,10 +76,22 @@ class Observer:
         self._scratch = [lane_array(len(of), blocks) for of in (past.OF_STEP, _INTERIM, OF_GOOD)]
         self.features: Features = np.zeros((batch, goods, len(FEATURES)), np.float32)
 
-    def update(self, rows: Ints, state: Floats, prices: Floats, purchase: Floats) -> None:
+    def assign(self, rows: Ints | slice, s: FisherSetting) -> None:
+        """Note what the constants do not say of these rows' setting."""
+        self._terms[rows, KEEPS_MONEY] = s.utility_function.keeps_money
+        self._terms[rows, PERIOD] = s.conditions.mean_period if s.conditions else 1
+
+    def update(
+        self, rows: Ints, schedule: Schedule | None, state: Floats, prices: Floats, purchase: Floats
+    ) -> None:
         """Take in the last sale of these rows, or start afresh where no buyer has been served."""
+        if schedule:
+            seen, buyers = np.empty_like(state), np.empty(state.shape[1])
+            written = self._terms, seen, buyers, self.features
+            see_conditions(self._constants, schedule, rows, state, *written)
+            state = seen
         arrays: tuple[Any, ...] = *self._history, *self._scratch, self.features
-        _update(self._constants, self.keeps_money, rows, state, prices, purchase, *arrays)
+        _update(self._constants, self._terms, rows, state, prices, purchase, *arrays)
 
 
 class _Now(NamedTuple):
@@ -81,6 +100,7 @@ class _Now(NamedTuple):
     m: int
     served: float
     left: float
+    reserve: float  # the buyers per good that pacing keeps stock for
     ceiling: float
     total: float  # the money that has come
     weight: float  # the last buyer's, in the averages
@@ -95,7 +115,7 @@ class _Now(NamedTuple):
 @lean_kernel
 def _update(
     constants: Floats,
-    keeps_money: Bools,
+    terms: Floats,
     rows: Ints,
     state: Floats,
     prices: Floats,
@@ -111,7 +131,7 @@ def _update(
         row = uint(rows[place])
         own, market, t = constants[plan_of(constants, row)], markets[row], state[row, at.SERVED]
         m = int(own[at.NUMBERS, at.M])
-        largest = _read_step(own, state[row], prices[row], purchase[row], step)
+        largest = _read_step(own, terms[row, PERIOD], state[row], prices[row], purchase[row], step)
         if t == 0:
             past.forget(goods[row], market, step, m)
             for j in range(m, features.shape[1]):
@@ -120,7 +140,7 @@ def _update(
         else:
             past.remember(goods[row], market, step, m, t)
             market[past.LARGEST_SALE] = max(market[past.LARGEST_SALE], largest)
-        now = _now(own, keeps_money[row], goods[row], market, step, t)
+        now = _now(own, terms[row], goods[row], market, step, t)
         _of_goods(now, goods[row], step, interim, columns)
         shared = _of_market(now, own, market)
         for j in range(uint(m)):
@@ -133,10 +153,10 @@ def _update(
 
 @lean_kernel
 def _read_step(
-    own: Floats, stock: Floats, prices: Floats, purchase: Floats, step: LaneArray
+    own: Floats, period: float, stock: Floats, prices: Floats, purchase: Floats, step: LaneArray
 ) -> float:
     """Put the last step into lanes, free of the market's units. Return its largest sale."""
-    m, per_buyer = int(own[at.NUMBERS, at.M]), 1 / own[at.NUMBERS, at.SPENDING]
+    m, per_buyer = int(own[at.NUMBERS, at.M]), 1 / (period * own[at.NUMBERS, at.SPENDING])
     last, largest = past.blocks(m) - 1, 0.0
     for line in (past.IS_GOOD, past.SALE, past.STOCK):
         put(step, (line, last), lanes(0.0))
@@ -153,7 +173,7 @@ def _read_step(
 
 @lean_kernel
 def _now(
-    own: Floats, keeps_money: bool, goods: LaneArray, market: Floats, step: LaneArray, t: float
+    own: Floats, terms: Floats, goods: LaneArray, market: Floats, step: LaneArray, t: float
 ) -> _Now:
     m, total = int(own[at.NUMBERS, at.M]), market[past.TOTAL]
     sale = past.typical_sale(market)
@@ -166,13 +186,16 @@ def _now(
     # The mean budget is known, so money that fails to come is held by buyers yet to be seen.
     scatter = max(market[past.BUDGET_SQUARES] - total * total / max(t, 1.0), 0.0)
     missing, evidence = (t - total) / (t + 1), (t - total) / math.sqrt(scatter + 0.5)
-    left, ceiling = max(own[at.NUMBERS, at.N] - t, 1.0), own[at.CEILING, 0]
-    if keeps_money:  # then money fails to come because prices are high
+    left = max(own[at.NUMBERS, at.N] / terms[PERIOD] - t - terms[BEYOND], 1.0)
+    reserve, ceiling = own[at.NUMBERS, at.MARGIN] / (m * terms[PERIOD]), own[at.CEILING, 0]
+    if terms[KEEPS_MONEY]:  # then money fails to come because prices are high
         missing = evidence = 0.0
     belief = min(max(0.5 * (evidence - 1.5), 0.0), 1.0)
     risk = (1 - own[at.NUMBERS, at.HARD]) * ceiling * missing * belief
     weight = past.weight(market, m, t)
-    return _Now(m, t, left, ceiling, total, weight, sale, largest, uneven, missing, evidence, risk)
+    return _Now(
+        m, t, left, reserve, ceiling, total, weight, sale, largest, uneven, missing, evidence, risk
+    )
 
 
 @lean_kernel
@@ -224,7 +247,7 @@ def _of_goods(
         insured = estimate + 5.0 * now.risk / (17.0 + stock)
         # The small margin keeps a float32 action from rounding to an oversale.
         price = max(insured, min(1.0001 * now.largest * per_stock, now.ceiling))
-        pacing = min((now.left / m + 1) * per_stock, now.ceiling)
+        pacing = min((now.left / m + now.reserve) * per_stock, now.ceiling)
         own = (
             lanes(1.0),
             _action(price / pacing),

@@ -13,6 +13,7 @@ from fisher_gym.core.policy import Policy
 from fisher_gym.core.problem import Info, Problem
 from fisher_gym.core.registry import problem_under
 from fisher_gym.family.features import FEATURES, Features, Observer, spaces
+from fisher_gym.fisher.conditions.scaling import plain_states
 from fisher_gym.fisher.plans import packed
 from fisher_gym.fisher.problem import FisherProblem
 from fisher_gym.fisher.scaling import scaled_prices
@@ -25,7 +26,8 @@ class _View:
     def __init__(self, setting: FisherSetting, goods: int, episodes: int) -> None:
         self._m, self._constants = setting.m, packed(setting)
         self._observer = Observer(self._constants, episodes, goods)
-        self._observer.keeps_money[:] = setting.utility_function.keeps_money
+        self._observer.assign(slice(None), setting)
+        self._schedule = setting.schedule if setting.conditions else None
         self._state = np.zeros((episodes, setting.m + 1))
 
     def observe(self, observation: Floats, info: Info) -> Features:
@@ -40,7 +42,7 @@ class _View:
                 f"observations, and of {self._m} prices and purchases."
             )
         self._state[:] = state
-        self._observer.update(np.arange(len(state)), self._state, *sale)
+        self._observer.update(np.arange(len(state)), self._schedule, self._state, *sale)
         return self._observer.features.copy()
 
     def prices(self, actions: Any) -> Floats:
@@ -48,7 +50,10 @@ class _View:
         actions = floats("The action", actions)
         if actions.ndim != 2 or actions.shape[1] < self._m:
             raise ValueError(f"An action needs a number for each of {self._m} goods.")
-        return scaled_prices(self._constants, actions[:, : self._m].copy(), self._state)
+        state = self._state
+        if self._schedule:
+            state = plain_states(self._constants, self._schedule, state)
+        return scaled_prices(self._constants, actions[:, : self._m].copy(), state)
 
 
 def _padded_size(goods: int | None, m: int) -> int:

@@ -1,6 +1,7 @@
 """`FisherMarketFamily-v0` as a problem, which the envs of every interface play."""
 
-from collections.abc import Iterator
+import json
+from collections.abc import Iterator, Mapping
 from typing import Any, NoReturn
 
 import numpy as np
@@ -18,6 +19,7 @@ from fisher_gym.fisher.problem import FisherProblem
 from fisher_gym.fisher.queue import LONGEST_RUN
 
 _SAMPLE = 64
+_FOR_LINEAR = {"whole_units", "deliveries", "shelf_life"}
 
 
 class FamilyProblem(Problem):
@@ -30,8 +32,8 @@ class FamilyProblem(Problem):
 
     Observations:
         A float32 row of scale-free features for each of `G` goods. Column 0 is 1 for a good, and a
-        row of padding is all 0. They show only the public constants, the stock, and past prices and
-        purchases.
+        row of padding is all 0. They show only the public constants and conditions, the stock, and
+        past prices and purchases. Under `price_period`, they count a period's buyers as one.
 
     Rewards:
         Those of `FisherMarketScaled-v0`: the plain reward with less noise and the same best
@@ -49,11 +51,15 @@ class FamilyProblem(Problem):
 
     Args:
         family: A name, a `Family`, a list of markets, or a function from a generator to a market.
-        n_buyers: If given, this replaces every problem's own. So do the rest.
+        n_buyers: If given, this replaces every problem's own. So do the rest. A `(low, high)` pair
+            makes it uniform on that range, and hidden.
         penalty: The multiplier in the penalty rate.
         ties: The tie rule.
         stock: `"soft"` or `"hard"`.
         whole_units: Linear buyers take whole units only.
+        price_period: How many buyers a price serves. A step then sums their rewards and purchases.
+        deliveries: As for `FisherMarket-v0`. A number of equal lots suits a market of any size.
+        shelf_life: How many buyers a lot serves before it expires.
     """
 
     env_id = "FisherMarketFamily-v0"
@@ -62,21 +68,25 @@ class FamilyProblem(Problem):
     def __init__(
         self,
         family: Any = "mixed-v1",
-        n_buyers: int | None = None,
+        n_buyers: int | tuple[int, int] | None = None,
         penalty: float | None = None,
         ties: str | None = None,
         stock: str | None = None,
         whole_units: bool | None = None,
+        price_period: Any = None,
+        deliveries: Any = None,
+        shelf_life: int | None = None,
     ) -> None:
         self.market = self.family = Family.load(family)
         given = {"n_buyers": n_buyers, "penalty": penalty, "ties": ties, "stock": stock}
-        given |= {"whole_units": whole_units}
+        given |= {"whole_units": whole_units, "price_period": price_period}
+        given |= {"deliveries": deliveries, "shelf_life": shelf_life}
         self._changes: dict[str, Any] = {
             key: value for key, value in given.items() if value is not None
         }
         self._listed: dict[int, Plan] = {}
-        # A bad keyword is refused now. Whole units suit only some markets, so that takes a sample.
-        for number in range(_SAMPLE if whole_units else 1):
+        # A bad keyword is refused now. Some suit only linear buyers, so they take a sample.
+        for number in range(_SAMPLE if _FOR_LINEAR & set(self._changes) else 1):
             self.member(number, "train")
         goods = self.family.most_goods
         self.fields = info_fields(goods, reveal_buyer=False)
@@ -111,7 +121,7 @@ class FamilyProblem(Problem):
                 yield np.array([place]), self.member(number, split).plan()
 
     def keywords(self) -> dict[str, Any]:
-        return {"family": self.family.recorded(), **self._changes}
+        return {"family": self.family.recorded(), **_in_json(self._changes)}
 
     def scaling(self) -> NoReturn:
         raise ValueError(f"{self.env_id} is shaped for neural agents already.")
@@ -123,3 +133,11 @@ class FamilyProblem(Problem):
         )
 
     setting = optimum = scores = paths = check_scorable = _needs_one_market
+
+
+def _in_json(keywords: Mapping[str, Any]) -> dict[str, Any]:
+    """Return env keywords as a saved run holds them."""
+    listed = dict(keywords)
+    if isinstance(listed.get("deliveries"), Mapping):
+        listed["deliveries"] = list(listed["deliveries"].items())
+    return json.loads(json.dumps(listed, default=lambda array: np.asarray(array).tolist()))

@@ -11,8 +11,9 @@ from fisher_gym.core.simulator import REFUSED
 from fisher_gym.family.family import PROBLEMS_PER_SPLIT
 from fisher_gym.family.features import Observer
 from fisher_gym.fisher import columns as at
+from fisher_gym.fisher.conditions.scaling import plain_states
 from fisher_gym.fisher.plans import Plan, Plans
-from fisher_gym.fisher.scaling import bonuses, scaled_prices
+from fisher_gym.fisher.scaling import bonuses, follow_buyers, scaled_prices
 from fisher_gym.fisher.simulator import FisherSimulator
 
 Planner = Callable[[str, Ints], Iterable[tuple[Ints, Plan]]]
@@ -37,13 +38,17 @@ class FamilySimulator(FisherSimulator):
         planned = [(rows[own], plan) for own, plan in self._planner(self.split, self.numbers[rows])]
         self.plans.assign(planned)
         for own, plan in planned:
-            self._observer.keeps_money[own] = plan.setting.utility_function.keeps_money
+            self._observer.assign(own, plan.setting)
+        if self.plans.schedule:
+            follow_buyers(self)
         super()._start(rows)
         self._observe(rows, self.frame)
 
     def _advance(self, actions: Floats, frame: Floats) -> int:
         constants, running = self.plans.constants, np.flatnonzero(~self.done)
-        ended = super()._advance(scaled_prices(constants, actions, self.state), frame)
+        schedule = self.plans.schedule
+        state = plain_states(constants, schedule, self.state) if schedule else self.state
+        ended = super()._advance(scaled_prices(constants, actions, state), frame)
         if ended != REFUSED:
             shaped = frame[:, REWARD] + bonuses(self, frame)
             shaped /= constants[:, at.NUMBERS, at.MEAN_BUDGET]
@@ -54,4 +59,4 @@ class FamilySimulator(FisherSimulator):
     def _observe(self, rows: Ints, frame: Floats) -> None:
         columns = self.problem.columns
         prices, purchase = frame[:, columns["prices"]], frame[:, columns["purchase"]]
-        self._observer.update(rows, self.state, prices, purchase)
+        self._observer.update(rows, self.plans.schedule, self.state, prices, purchase)

@@ -20,10 +20,18 @@ SHORT = [
     (Market.load("skewed-v1").replace(utility="leontief"), {"n_buyers": 4}),
     (SAMPLED, {"n_buyers": 7}),
 ]
+CONDITIONED = [
+    ("default", {"n_buyers": (4, 12), "price_period": 3}),
+    ("two-goods", {"n_buyers": 9}),
+    ("default", {"n_buyers": 12, "deliveries": 3, "shelf_life": 3}),
+    (SHORT[2][0], {"n_buyers": 8, "price_period": [1, 3]}),
+]
 FAMILIES = {
     "five": {"family": "five-v1"},
     "mixed": {"family": "mixed-v1", "n_buyers": 9},
     "list": {"family": SHORT},
+    "field": {"family": "field-v1", "n_buyers": (8, 12)},
+    "conditioned": {"family": CONDITIONED},
 }
 families = pytest.mark.parametrize("keywords", FAMILIES.values(), ids=FAMILIES)
 
@@ -70,14 +78,16 @@ def test_the_vector_envs_equal_single_ones_over_several_episodes(keywords):
         seen = ours[0]
 
 
-@pytest.mark.parametrize("family", ["five-v1", "mixed-v1", SHORT], ids=FAMILIES)
+@pytest.mark.parametrize(
+    "family", ["five-v1", "mixed-v1", SHORT, "field-v1", CONDITIONED], ids=FAMILIES
+)
 def test_an_episode_is_the_scaled_envs_and_shows_only_what_purchases_show(family):
     """The features are recomputed by a policy that is handed prices and purchases alone."""
     env, markets = gym.make(ID, family=family, split="validation"), set()
     for episode in range(6):
         seen, _ = env.reset(seed=1, options={"episode": episode})
         market, keywords = env.unwrapped.current_problem()
-        markets.add(market.name)
+        markets.add((market.name, str(keywords)))
         plain, scaled = (
             gym.make(name, market=market, split="validation", **keywords)
             for name in ("FisherMarket-v0", "FisherMarketScaled-v0")
@@ -88,7 +98,8 @@ def test_an_episode_is_the_scaled_envs_and_shows_only_what_purchases_show(family
         spy = FamilyPolicy(lambda features, shown=shown: shown.append(features) or rule(features))
         policy = spy.for_problem(plain.unwrapped.problem)
         policy.start(1)
-        for t in range(keywords["n_buyers"]):
+        ended = False
+        while not ended:
             prices = policy.price(state[None], told)[0]
             np.testing.assert_allclose(seen[:m], shown[-1], atol=1e-5)
             assert (seen[:m, 0] == 1).all()
@@ -96,10 +107,10 @@ def test_an_episode_is_the_scaled_envs_and_shows_only_what_purchases_show(family
             action = np.append(rule(shown[-1]), [np.nan] * (len(seen) - m))
             seen, reward, ended, _, info = env.step(action)
             assert reward == pytest.approx(scaled.step(action[:m])[1], rel=1e-7, abs=1e-7)
-            state, *_, own = plain.step(prices)
+            state, _, over, _, own = plain.step(prices)
             told = {key: own[key][None] for key in ("prices", "purchase")}
             np.testing.assert_allclose(info["purchase"][:m], own["purchase"], rtol=1e-9)
-            assert ended == (t + 1 == keywords["n_buyers"])
+            assert ended == over
     assert len(markets) > 2
 
 
@@ -110,6 +121,34 @@ def test_buyers_who_choose_alike_look_alike():
         env = gym.make(ID, family=[{"utilities": u}], n_buyers=10)
         shown.append([env.reset(seed=0)[0], *(env.step(np.zeros(2))[0] for _ in range(10))])
     np.testing.assert_array_equal(*shown)
+
+
+def test_the_features_do_not_show_how_many_buyers_will_come():
+    """Every buyer is the same, so two episodes differ only in when they end."""
+    family = [({"utilities": [[1, 2]]}, {"n_buyers": (5, 30), "deliveries": 2, "price_period": 2})]
+    env, episodes = gym.make(ID, family=family), []
+    for episode in range(5):
+        shown, ended = [env.reset(seed=0, options={"episode": episode})[0]], False
+        while not ended:
+            seen, _, ended, *_ = env.step(np.zeros(2))
+            shown.append(seen)
+        episodes.append(shown[:-1])
+    assert len({len(shown) for shown in episodes}) > 2
+    for shown in episodes:
+        np.testing.assert_array_equal(shown, max(episodes, key=len)[: len(shown)])
+
+
+def test_a_plain_row_is_as_it_would_be_without_its_conditioned_neighbours():
+    plain, held = ("default", {"n_buyers": 9}), ("default", {"n_buyers": 27, "price_period": 3})
+    envs = [gym.make_vec(ID, 8, family=family) for family in ([plain, plain], [plain, held])]
+    seen = [env.reset(seed=0)[0] for env in envs]
+    same = envs[1].unwrapped.simulator.numbers % 2 == 0
+    assert 0 < same.sum() < 8
+    for _ in range(9):
+        steps = [env.step(rule(own)) for env, own in zip(envs, seen, strict=True)]
+        seen, rewards = [step[0] for step in steps], [step[1] for step in steps]
+        np.testing.assert_array_equal(seen[0][same], seen[1][same])
+        np.testing.assert_array_equal(rewards[0][same], rewards[1][same])
 
 
 @pytest.mark.parametrize("clone", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
@@ -130,9 +169,12 @@ def test_a_bad_action_changes_nothing():
     np.testing.assert_equal(env.step(np.zeros(5)), twin.step(np.zeros(5)))
 
 
-def test_it_draws_each_episode_in_its_own_market():
-    env = gym.make(ID, family=["two-goods"], n_buyers=4, render_mode="ansi")
-    plain = gym.make("FisherMarketScaled-v0", market="two-goods", n_buyers=4, render_mode="ansi")
+@pytest.mark.parametrize(
+    "keywords", [{"n_buyers": 4}, {"n_buyers": (6, 9), "price_period": 3, "deliveries": 2}]
+)
+def test_it_draws_each_episode_in_its_own_market(keywords):
+    env = gym.make(ID, family=["two-goods"], render_mode="ansi", **keywords)
+    plain = gym.make("FisherMarketScaled-v0", market="two-goods", render_mode="ansi", **keywords)
     for each in (env, plain):
         each.reset(seed=0)
         each.step(np.zeros(2))
@@ -155,6 +197,8 @@ def test_the_envs_keywords_hold_for_every_problem_or_are_refused_at_once():
     assert env.unwrapped.current_problem()[1] == {"n_buyers": 20, "stock": "hard"}
     with pytest.raises(ValueError, match="whole_units needs linear buyers"):
         gym.make(ID, family="mixed-v1", whole_units=True)
+    with pytest.raises(ValueError, match="deliveries and shelf_life need linear"):
+        gym.make(ID, family="mixed-v1", deliveries=3)
 
 
 def test_a_mask_chooses_the_problems_to_score():

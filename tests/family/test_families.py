@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from fisher_gym import Family, Market
+from fisher_gym.fisher.problem import FisherProblem
 
 SPLITS = ("train", "validation", "test")
 
@@ -113,6 +114,7 @@ def test_a_function_is_called_with_each_problems_own_generator():
     [
         "mixed-v1",
         ["default", ({"utilities": [[1, 2]], "buyers": ["Ann"]}, {"n_buyers": 9, "capacity": 3})],
+        [("default", {"n_buyers": (8, 12), "deliveries": 2, "shelf_life": 7, "price_period": 2})],
         {"table": {"utilities": np.eye(6) + 1, "buyers": ["Ann", *"bcdef"]}, "goods": 3},
     ],
 )
@@ -120,7 +122,10 @@ def test_a_record_makes_the_family_again_and_names_no_buyer(source):
     family = Family.load(source)
     text = json.dumps(family.recorded())
     assert "Ann" not in text
-    assert Family.load(json.loads(text)).fingerprint() == family.fingerprint()
+    again = Family.load(json.loads(text))
+    assert again.fingerprint() == family.fingerprint()
+    problems = [FisherProblem(market, **own) for market, own in drawn(family, 1) + drawn(again, 1)]
+    assert problems[0].conditions == problems[1].conditions
 
 
 @pytest.mark.parametrize(

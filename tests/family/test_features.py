@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -85,7 +87,7 @@ def documented(s, stock, prices, purchases):
         "substitution": 2 / (2 - s.rules.rho) - 2,
         "hard": s.rules.hard,
         "penalty": squashed(np.log(s.lam[0] / s.r[0] / (2 * m))),
-    }
+    } | dict.fromkeys(("period", "unsure", "delivery", "on_hand"), 0)
     assert tuple(columns) == FEATURES
     return np.column_stack([np.broadcast_to(column, m) for column in columns.values()])
 
@@ -100,7 +102,7 @@ def history(market, seed=0, noise=0.2, **keywords):
     )
     seen, _ = env.reset(seed=seed)
     prices, purchases = np.empty((2, 0, setting.m))
-    for _ in range(setting.n):
+    for _ in range(setting.n // keywords.get("price_period", 1)):
         yield seen, (setting, setting.c - purchases.sum(axis=0), prices, purchases)
         seen, *_, info = env.step(seen[:, SUGGESTED] + rng.normal(0, noise, setting.m))
         prices = np.vstack([prices, info["prices"]])
@@ -124,6 +126,32 @@ def test_each_column_is_what_the_docs_say(goods, changes, keywords):
     market = Market(utilities=rng.random((4, goods)), supply=rng.lognormal(size=goods), **changes)
     for seen, known in history(market, n_buyers=25, **keywords):
         np.testing.assert_allclose(seen, documented(*known), atol=2e-4)
+
+
+def test_under_conditions_a_period_counts_as_one_buyer():
+    """The first columns are then those of a plain sale, to fewer buyers with larger budgets."""
+    market = Market(utilities=np.random.default_rng(0).random((4, 3)), supply=[1, 2, 3])
+    *steps, _ = history(market, n_buyers=60, price_period=4)
+    for seen, (s, stock, prices, purchases) in steps:
+        larger = replace(s, n=15, mean_budget=4 * s.mean_budget)
+        expected = documented(larger, stock, prices, purchases)
+        expected[:, FEATURES.index("period")] = squashed(np.log(4))
+        # Pacing keeps stock for 3·√4 more buyers, where that sale's would keep it for 3 periods.
+        left, cap = 15 - len(prices), s.cap / s.r
+        z = np.maximum(stock * s.r / (4 * s.spending), 1e-9)
+        ours, theirs = (np.minimum((left + extra) / (3 * z), cap) for extra in (1.5, 3))
+        expected[:, SUGGESTED] += np.log(theirs / ours) / np.log(5)
+        np.testing.assert_allclose(seen, expected, atol=2e-4)
+
+
+def test_the_last_columns_show_the_conditions():
+    lots = {"capacity": [4, 20], "deliveries": [[8, [2, 0]]], "n_buyers": (10, 20)}
+    seen, _ = AsFamily(gym.make("FisherMarket-v0", market="two-goods", **lots)).reset(seed=0)
+    columns = dict(zip(FEATURES, seen.T, strict=True))
+    assert columns["unsure"] == pytest.approx([1, 1])
+    assert columns["delivery"] == pytest.approx([2 / 3, 0])
+    sale = 2 * 6 / 15  # the first good's window runs to the end, and so holds all 6 units
+    assert columns["on_hand"] == pytest.approx([squashed(np.log((4 + sale) / (6 + sale))), 0])
 
 
 @settings(max_examples=10, deadline=None, derandomize=True)
