@@ -14,8 +14,9 @@ import torch
 import typer
 
 from fisher_agents import load, save, train
-from fisher_agents.shipped import FOLDER, PRESETS
+from fisher_agents.shipped import PRESETS
 from fisher_agents.shipped.values import fit_endgame
+from fisher_agents.storage import SHIPPED
 from fisher_gym import compare
 from fisher_gym.core.registry import make_problem
 
@@ -74,7 +75,7 @@ def main(
         scores = result.scores[name].values["shortfall"].mean(axis=1)
         print(f"{name}: validation shortfall by seed {scores.round(3)}", flush=True)
         if ship:
-            save(agents[np.argmin(scores)], FOLDER / name, overwrite=True)
+            save(agents[np.argmin(scores)], SHIPPED / name, overwrite=True)
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ from typing import Annotated
 import typer
 
 from fisher_agents import save, train
-from fisher_agents.shipped import FOLDER
+from fisher_agents.storage import SHIPPED
 
 RELEASED = Path(__file__).parent / "universal-start"  # the first release's agent
 FIRST_STEPS = 400_000_000
@@ -62,7 +62,7 @@ def main(
         score = trained.record.validation["value"]
         print(f"seed {seed}: {score:.2f} on validation problems; {trained.record.effort}")
     if ship:
-        save(agents[0], FOLDER / agent, overwrite=True)
+        save(agents[0], SHIPPED / agent, overwrite=True)
 
 
 if __name__ == "__main__":

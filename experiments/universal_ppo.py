@@ -16,7 +16,7 @@ import typer
 
 import fisher_gym
 from fisher_agents import save, train
-from fisher_agents.shipped import FOLDER
+from fisher_agents.storage import SHIPPED
 from fisher_gym.family.features import FEATURES
 
 FIRST = Path(__file__).parent / "universal-start"  # the first release of `universal`
@@ -53,7 +53,7 @@ def main(
             print(f"  over {other}: {standings.ratio(label, other)}")
     if ship:
         best = min(agents, key=lambda label: standings.score(label).value)
-        save(agents[best], FOLDER / "universal-ppo", overwrite=True)
+        save(agents[best], SHIPPED / "universal-ppo", overwrite=True)
 
 
 if __name__ == "__main__":

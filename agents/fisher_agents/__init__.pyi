@@ -2,6 +2,7 @@ from .agent import Agent as Agent
 from .learner import Learner as Learner
 from .models import make_model as make_model
 from .shared_policy import SharedPolicy as SharedPolicy
+from .shipped.any_market import FieldAgent as FieldAgent
 from .shipped.any_market import LookaheadAgent as LookaheadAgent
 from .shipped.any_market import UniversalAgent as UniversalAgent
 from .shipped.any_market import UniversalPpoAgent as UniversalPpoAgent

@@ -22,6 +22,7 @@ ARCHITECTURES = {
     "stock": "fisher_agents.es.stock:StockForm",
     "purchases": "fisher_agents.es.purchases.form:PurchasesForm",
     "lookahead": "fisher_agents.es.lookahead.form:LookaheadForm",
+    "field": "fisher_agents.es.lookahead.form:FieldForm",
     "endgame": "fisher_agents.shipped.endgame:EndgameAgent",
     "residual": "fisher_agents.residual:ResidualAgent",
     "shared": "fisher_agents.shared_agent:SharedAgent",

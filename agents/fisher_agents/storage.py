@@ -27,6 +27,7 @@ from fisher_gym.core.problem import Problem
 from fisher_gym.core.registry import make_problem, problem_under
 
 MANIFEST = "agent.json"
+SHIPPED = Path(__file__).parent / "shipped"  # each folder in it is a saved agent
 _WEIGHTS = r"weights-[0-9a-f]{16}\.safetensors"
 _REMEDY = "Copy the folder again, or go on training it with --resume."
 

@@ -16,7 +16,7 @@ from fisher_agents.es.search import Search
 from fisher_agents.es.small import SmallForm
 from fisher_agents.es.stock import StockForm
 from fisher_agents.mlp import MlpAgent
-from fisher_agents.shipped import FOLDER
+from fisher_agents.storage import SHIPPED
 from fisher_gym import Market, compare
 from fisher_gym.core.registration import PROBLEMS
 from fisher_gym.core.registry import FISHER, make_problem
@@ -163,7 +163,7 @@ def test_es_runs_on_odd_markets(keywords):
         ({"sigma": 0}, "sigma"),
         ({"popsize": 32}, "popsize"),
         ({"form": "purchases"}, "form for this problem"),
-        ({"start": str(FOLDER / "universal")}, "start must be an agent of the form 'lookahead'"),
+        ({"start": str(SHIPPED / "universal")}, "start must be an agent of the form 'lookahead'"),
     ],
 )
 def test_bad_options_are_named(options, message):

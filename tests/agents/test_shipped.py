@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from fisher_agents import LookaheadAgent, PretrainedAgent, UniversalAgent, UniversalPpoAgent, load
 from fisher_agents.es.stock import StockForm
-from fisher_agents.shipped import FOLDER
 from fisher_agents.shipped.values import fit_endgame
+from fisher_agents.storage import SHIPPED
 from fisher_gym import Market, compare
 from fisher_gym.core.registry import make_problem
 from fisher_gym.evaluation.rollout import Episodes, mean_return, play, rollout
@@ -57,7 +57,7 @@ def test_pretrained_knows_its_market_by_the_numbers_or_the_forecast():
 
 
 def test_the_weights_are_small_and_act_without_the_training_packages():
-    assert sum(path.stat().st_size for path in FOLDER.glob("*/*")) < 2_000_000
+    assert sum(path.stat().st_size for path in SHIPPED.glob("*/*.safetensors")) < 2_000_000
     code = (
         "import sys, fisher_gym\n"
         "from fisher_agents import LookaheadAgent\n"

@@ -66,6 +66,16 @@ def test_a_family_of_code_resumes_when_given_again(tmp_path):
     assert train(family=family, out=tmp_path, resume=True).record == agent.record
 
 
+@pytest.mark.parametrize(("algo", "form"), [("es", {"form": "field"}), ("es", {}), ("ppo", {})])
+def test_a_run_under_conditions_resumes(tmp_path, algo, form):
+    given = {"family": "field-v1", "n_buyers": (8, 12), "options": SMALL[algo] | form}
+    agent = train(algo, out=tmp_path, **given)
+    assert agent.record.effort["steps"] > 0
+    assert train(algo, out=tmp_path, resume=True, **given).record == agent.record
+    with pytest.raises(ValueError, match="had another price_period"):
+        train(algo, out=tmp_path, resume=True, price_period=2, **given)
+
+
 def test_the_command_trains_on_a_named_family(tmp_path):
     command = f"train --family five-v1 --algo es --buyers 5 --steps 1 --out {tmp_path}"
     result = CliRunner().invoke(app, [*command.split(), "--option", "episodes=1"])

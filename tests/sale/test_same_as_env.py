@@ -7,7 +7,7 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from fisher_agents.shipped import FOLDER
+from fisher_agents.storage import SHIPPED
 from fisher_gym import Market, Sale
 from fisher_gym.core.registry import FISHER, make_problem
 from fisher_gym.evaluation.policies import make_policy
@@ -102,7 +102,7 @@ def test_single_buyers_share_a_held_price_across_deliveries_and_expiry(tmp_path)
 
 
 def test_a_sale_needs_neither_its_table_nor_its_agent_nor_its_place(tmp_path):
-    agent = shutil.copytree(FOLDER / "default", tmp_path / "agent")
+    agent = shutil.copytree(SHIPPED / "default", tmp_path / "agent")
     Market.load("default").save(table := tmp_path / "market.json")
     keywords = {"market": table, "n_buyers": 6}
     steps = list(episode(agent, keywords))

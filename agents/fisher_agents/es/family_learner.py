@@ -9,20 +9,25 @@ from typing import Any
 import numpy as np
 
 from fisher_agents.agent import Agent, Arrays
-from fisher_agents.es.form import REGIMES, USUAL, CompiledForm, qualified, regime_of
-from fisher_agents.es.lookahead.form import LookaheadForm
+from fisher_agents.es.form import REGIMES, USUAL, CompiledForm, qualified
+from fisher_agents.es.lookahead.form import FieldForm, LookaheadForm
 from fisher_agents.es.options import Options, started
 from fisher_agents.es.population import row_returns
 from fisher_agents.es.purchases.form import PurchasesForm
+from fisher_agents.es.search import paired
 from fisher_agents.learner import Learner
 from fisher_gym.core.arrays import Floats
-from fisher_gym.core.limits import number
+from fisher_gym.core.limits import MAX_STEPS, count, number
 from fisher_gym.core.simd import WIDTH
 from fisher_gym.evaluation.rollout import Episodes
 from fisher_gym.family.family import PROBLEMS_PER_SPLIT
 from fisher_gym.fisher.problem import FisherProblem
 
-_FORMS: dict[str, type[CompiledForm]] = {"purchases": PurchasesForm, "lookahead": LookaheadForm}
+_FORMS: dict[str, type[CompiledForm]] = {
+    "purchases": PurchasesForm,
+    "lookahead": LookaheadForm,
+    "field": FieldForm,
+}
 _DEFAULTS = {
     "purchases": {"population": 128, "episodes": 8, "sigma": 1.2, "learning_rate": 0.8},
     "lookahead": {
@@ -32,8 +37,18 @@ _DEFAULTS = {
         "learning_rate": 0.8,
         "loudest": 4,
     },
+    "field": {
+        "population": 112,
+        "episodes": 5,
+        "sigma": 1.5,
+        "learning_rate": 0.2,
+        "paired": True,
+        "loudest": 4,
+        "longest": 150,
+    },
 }
-_STEPS = {"purchases": 300_000_000, "lookahead": 100_000_000}
+
+_STEPS = {"purchases": 300_000_000, "lookahead": 100_000_000, "field": 100_000_000}
 _SLACK = 0.2  # mean budgets, which keep a market's usual shortfall away from 0
 _USUAL_WORK = 2500  # buyers times goods, in a problem that is played once
 _MOST_REPEATS = 4
@@ -43,11 +58,14 @@ _TRUSTED = 4  # problems, with fewer than which a search takes a shorter step
 @dataclass
 class _Options(Options):
     loudest: float | None = None
+    longest: int | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.loudest is not None:
             self.loudest = number("loudest", self.loudest, 1, 1e6)
+        if self.longest is not None:
+            self.longest = count("longest", self.longest, MAX_STEPS)
 
 
 class FamilyLearner(Learner):
@@ -72,24 +90,37 @@ class FamilyLearner(Learner):
         priors = self._form.priors(self.problem, {}, self._rng)
         start = chosen.start_agent(self.problem)
         self._searches = {
-            regime: chosen.search(started(priors, start, regime), self._rng) for regime in REGIMES
+            regime: chosen.search(started(priors, start, regime), self._rng)
+            for regime in self._form.regimes
         }
 
     def advance(self, progress: float) -> int:
         most = self._options.episodes or 1
-        numbers = self._rng.integers(PROBLEMS_PER_SPLIT, size=len(REGIMES) * most)
-        problems = [self._family.member(i, "train") for i in numbers.tolist()]
-        self._steps = 0
+        problems = self._problems(len(REGIMES) * most)
+        regimes, self._steps = [self._form.regime(one.constants) for one in problems], 0
         for regime, search in self._searches.items():
-            if own := [one for one in problems if regime_of(one.constants) == regime][:most]:
+            if own := [one for one, its in zip(problems, regimes, strict=True) if its == regime][
+                :most
+            ]:
                 trust = math.sqrt(min(len(own) / _TRUSTED, 1))
                 search.step(partial(self._loss, own, search.weights()), progress, trust)
         return self._steps
+
+    def _problems(self, size: int) -> list[FisherProblem]:
+        """Draw problems. Long ones teach least per step, so `longest` thins them out."""
+        numbers = self._rng.integers(PROBLEMS_PER_SPLIT, size=size)
+        problems = [self._family.member(i, "train") for i in numbers.tolist()]
+        if self._options.longest is None:
+            return problems
+        longest = max(self._options.longest, min(one.n for one in problems))
+        return [one for one in problems if self._rng.random() < longest / one.n]
 
     def _loss(self, problems: Sequence[FisherProblem], now: Arrays, population: Arrays) -> Floats:
         players = {name: np.concatenate([population[name], [now[name]] * WIDTH]) for name in now}
         forms = (self._form(problem, now, {}).play_as(players) for problem in problems)
         losses = np.array(list(map(self._relative_losses, problems, forms)))
+        if self._options.paired:
+            losses = paired(losses)
         if self._options.loudest is None:
             return losses.sum(axis=0)
         spreads = losses.std(axis=1) + 1e-12

@@ -12,15 +12,16 @@ from fisher_gym.core.problem import Problem
 from fisher_gym.core.simd import WIDTH, LaneArray, lane_array
 from fisher_gym.fisher.setting import FisherSetting
 
-USUAL = "linear"
-REGIMES = (USUAL, "hard", "bundles")
+USUAL, HARD, BUNDLES = REGIMES = "linear", "hard", "bundles"
+HELD, HELD_BUNDLES = "held", "held-bundles"
+_HELD_REGIMES = {USUAL: HELD, BUNDLES: HELD_BUNDLES}  # for prices that serve several buyers
 
 
 def regime_of(s: FisherSetting) -> str:
     """Return the kind of market. An agent for many markets can have weights for each kind."""
     if not s.utility_function.linear:
-        return "bundles"
-    return "hard" if s.rules.hard else USUAL
+        return BUNDLES
+    return HARD if s.rules.hard else USUAL
 
 
 def qualified(regime: str, name: str) -> str:
@@ -71,18 +72,30 @@ class Form(Agent):
 
 
 class CompiledForm(Form):
-    """A form for the Fisher market whose kernel gives each lane the weights of its own member."""
+    """A form for the Fisher market whose kernel gives each lane the weights of its own member.
+
+    Attributes:
+        regimes: The kinds of market for which it can have weights of their own.
+    """
 
     applies_to = "FisherMarket-v0"
+    regimes: tuple[str, ...] = REGIMES
     setting: FisherSetting
 
     def __init__(self, env: Any, weights: Arrays, config: Mapping[str, Any]) -> None:
         super().__init__(env, weights, config)
-        weights = self.weights_for(regime_of(self.setting))
+        weights = self.weights_for(self.regime(self.setting))
         for name, shape in self._shapes().items():
             if weights[name].shape != shape:
                 raise ValueError(f"Its {name} have shape {weights[name].shape}, not {shape}.")
         self.play_as({name: array[None] for name, array in weights.items()})
+
+    @classmethod
+    def regime(cls, s: FisherSetting) -> str:
+        """Return which of its `regimes` a market is in."""
+        plain = regime_of(s)
+        held = _HELD_REGIMES.get(plain) if s.conditions and s.conditions.mean_period > 1 else None
+        return held if held in cls.regimes else plain
 
     @classmethod
     def fits(cls, s: FisherSetting) -> bool:

@@ -1,27 +1,35 @@
 """`--algo es`: the evolution strategy on one problem."""
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from fisher_agents.agent import Agent, Arrays
-from fisher_agents.es.form import Form, qualified, regime_of
-from fisher_agents.es.lookahead.form import LookaheadForm
+from fisher_agents.es.form import Form, qualified
+from fisher_agents.es.lookahead.form import FieldForm, LookaheadForm
 from fisher_agents.es.options import Options, inherited, started
 from fisher_agents.es.population import population_returns
+from fisher_agents.es.search import paired
 from fisher_agents.es.small import SmallForm
 from fisher_agents.es.stock import StockForm
 from fisher_agents.learner import Learner
+from fisher_agents.storage import SHIPPED
 from fisher_gym.core.arrays import Floats
 from fisher_gym.core.problem import Problem
 from fisher_gym.evaluation.rollout import Episodes
 
-_SHIPPED = Path(__file__).parents[1] / "shipped" / "lookahead"
 # The first form that fits a problem is its default.
-_FORMS: dict[str, type[Form]] = {"lookahead": LookaheadForm, "stock": StockForm, "mlp": SmallForm}
-_DEFAULTS = {"lookahead": {"population": 64, "sigma": 1.2, "start": str(_SHIPPED)}}
+_FORMS: dict[str, type[Form]] = {
+    "lookahead": LookaheadForm,
+    "field": FieldForm,
+    "stock": StockForm,
+    "mlp": SmallForm,
+}
+_DEFAULTS = {
+    "lookahead": {"population": 64, "sigma": 1.2, "start": str(SHIPPED / "lookahead")},
+    "field": {"population": 64, "sigma": 1.2, "start": str(SHIPPED / "field"), "paired": True},
+}
 _GENERATIONS = 150  # in a default run, unless that makes one longer than `_LONGEST_ROUND`
 _LONGEST_ROUND = 400_000  # env steps
 
@@ -65,13 +73,14 @@ class EsLearner(Learner):
         episodes = Episodes(int(self._rng.integers(1 << 63)), "train", 0, self._episodes)
         form, members = self._player.play_as(population), self._options.population
         returns, self._steps = population_returns(self.problem, form, members, episodes)
-        return -returns.mean(axis=0)
+        losses = -returns.mean(axis=0)
+        return paired(losses) if self._options.paired else losses
 
     def agent(self) -> Agent:
         weights = self._search.weights()
         if self._inherited:  # so that it keeps its start's skill under the other kind of stock
-            setting: Any = self._player.setting
-            regime = regime_of(setting)
+            player: Any = self._player
+            regime = player.regime(player.setting)
             weights = self._inherited | {qualified(regime, name): x for name, x in weights.items()}
         return self._form(self.problem, weights, self._config)
 

@@ -7,11 +7,11 @@ from typing import Any, Self
 import numpy as np
 
 from fisher_agents.agent import Arrays
-from fisher_agents.es.form import CompiledForm, Prior, qualified, regime_of
+from fisher_agents.es.form import HARD, CompiledForm, Prior, qualified
 from fisher_agents.es.search import Search
 from fisher_agents.storage import load
 from fisher_gym.core.errors import check_keywords, unknown
-from fisher_gym.core.limits import count, number
+from fisher_gym.core.limits import count, flag, number
 from fisher_gym.core.problem import Problem
 from fisher_gym.core.simd import WIDTH
 
@@ -26,6 +26,7 @@ class Options:
     sigma: float = 1.0
     learning_rate: float = 1.0
     start: str | None = None
+    paired: bool = False
 
     @classmethod
     def of(cls, given: Mapping[str, Any], by_form: Mapping[str, Mapping[str, Any]]) -> Self:
@@ -44,6 +45,7 @@ class Options:
             self.episodes = count("episodes", self.episodes, 1 << 16)
         self.sigma = number("sigma", self.sigma, 1e-6, 100)
         self.learning_rate = number("learning_rate", self.learning_rate, 1e-6, 1)
+        self.paired = flag("paired", self.paired)
 
     def start_agent(self, problem: Problem) -> CompiledForm | None:
         """Return the agent that `start` names, if it names one."""
@@ -67,7 +69,7 @@ def started(
     """Return the priors, moved to the agent's weights for a regime: by default, its market's."""
     if agent is None:
         return priors
-    weights = agent.weights_for(regime or regime_of(agent.setting))
+    weights = agent.weights_for(regime or agent.regime(agent.setting))
     return {
         name: Prior(weights[name], spread) if np.any(spread) else Prior(start, spread)
         for name, (start, spread) in priors.items()
@@ -77,5 +79,5 @@ def started(
 def inherited(agent: CompiledForm | None) -> Arrays:
     """Return the agent's weights if it has a set for each regime, or else none."""
     weights = {} if agent is None else agent.weights
-    by_regime = any(qualified("hard", name) in weights for name in weights)
+    by_regime = any(qualified(HARD, name) in weights for name in weights)
     return weights if by_regime else {}

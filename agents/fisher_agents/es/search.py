@@ -15,6 +15,15 @@ with warnings.catch_warnings(action="ignore"):  # its notes about optional packa
 _WINDOW = 10  # the agent averages about the last tenth of the search's means
 
 
+def paired(losses: Floats) -> Floats:
+    """Return each member's loss less that of its opposite. The last axis is the members.
+
+    The search moves to the best members and ignores how bad the worst are, which rewards a gamble
+    on a rare penalty. In a difference, one member's disaster is its opposite's gain.
+    """
+    return losses - np.roll(losses, losses.shape[-1] // 2, axis=-1)
+
+
 class _Rates:
     """The only place that writes `cma`'s internal parameters, for which it has no options."""
 

@@ -4,7 +4,8 @@ At the market's expected equilibrium prices `q`, good `j`'s stock is worth `z_j`
 all of it `V`. With `T` buyers left, prices are `q·(T + k)/V`, tilted by how scarce each good is
 beside the others. A network shared across goods sets each tilt's gain, a markup and a guard: the
 price at which a large budget cannot take more than is left. A few *mixers* see all the goods at
-once, and steer buyers who are close to a tie.
+once, and steer buyers who are close to a tie. Under selling conditions, it sees the plain state in
+which `pacing` would post the same prices.
 """
 
 import math
@@ -23,7 +24,9 @@ from fisher_gym.core.simd import WIDTH, LaneArray, dot, get, lane_array, lanes, 
 from fisher_gym.evaluation.rollout import Episodes
 from fisher_gym.fisher.arrivals import Finite
 from fisher_gym.fisher.arrivals.base import large_sample
-from fisher_gym.fisher.columns import BUDGET, UTILITIES
+from fisher_gym.fisher.columns import BUDGET, SERVED, UTILITIES
+from fisher_gym.fisher.conditions.scaling import plain_states
+from fisher_gym.fisher.plans import packed
 from fisher_gym.fisher.problem import FisherProblem
 
 _UNITS, _MIXERS = 10, 6
@@ -73,6 +76,7 @@ class StockForm(CompiledForm):
         s, q = self.setting, weights["prices"].astype(float)
         large = weights["large_budgets"].astype(float) / s.spending
         self._goods = _Goods(q, q / s.spending, q * s.d / (q @ s.d), s.cap / q, large)
+        self._constants = packed(s)
 
     @classmethod
     def priors(
@@ -108,7 +112,10 @@ class StockForm(CompiledForm):
 
     def price(self, observation: Floats, info: Info) -> Floats:
         w = _Weights(*(self._members[name] for name in _Weights._fields))
-        prices, left = self._blank_prices(observation), self.setting.buyers_left(observation)
+        s, prices = self.setting, self._blank_prices(observation)
+        if s.conditions:
+            observation = plain_states(self._constants, s.schedule, observation)
+        left = s.n - observation[:, SERVED, None]
         _set_prices(observation, left, self._goods, w, *self._work, prices)
         return prices
 

@@ -1,13 +1,13 @@
-"""`universal`, `universal-ppo` and `lookahead`: the shipped agents for any market."""
+"""`universal`, `universal-ppo`, `lookahead` and `field`: the shipped agents for any market."""
 
 from typing import Any, ClassVar
 
 from fisher_agents.agent import Agent
-from fisher_agents.es.lookahead.form import LookaheadForm
+from fisher_agents.es.lookahead.form import FieldForm, LookaheadForm
 from fisher_agents.es.purchases.form import PurchasesForm
+from fisher_agents.record import Record
 from fisher_agents.shared_agent import SharedAgent
-from fisher_agents.shipped import FOLDER
-from fisher_agents.storage import load
+from fisher_agents.storage import SHIPPED, read_manifest, read_weights
 
 
 class _Shipped(Agent):
@@ -16,9 +16,9 @@ class _Shipped(Agent):
     folder: ClassVar[str]
 
     def __init__(self, env: Any) -> None:
-        saved = load(FOLDER / self.folder, env)
-        super().__init__(env, saved.weights, saved.config)
-        self.record = saved.record
+        saved = read_manifest(SHIPPED / self.folder)
+        super().__init__(env, read_weights(SHIPPED / self.folder / saved.weights), saved.config)
+        self.record = Record(**saved.model_dump())
 
 
 class UniversalAgent(_Shipped, PurchasesForm):
@@ -49,3 +49,13 @@ class LookaheadAgent(_Shipped, LookaheadForm):
     """
 
     folder = "lookahead"
+
+
+class FieldAgent(_Shipped, FieldForm):
+    """One agent for any market and selling conditions. It knows the buyers' distribution.
+
+    Args:
+        env: The env to price.
+    """
+
+    folder = "field"

@@ -62,6 +62,8 @@ class EndgameAgent(StockForm):
 
     def __init__(self, env: Any, weights: Arrays, config: Mapping[str, Any]) -> None:
         super().__init__(env, weights, config)
+        if self.setting.conditions:
+            raise ValueError("Its endgame was solved without selling conditions. Use field.")
         m, types = self.setting.m, weights["types"].astype(float)
         self._moves = weights["moves"].astype(float)
         if types.shape[1:] != (_UTILITIES.start + m,) or self._moves.shape[1:] != (m,):

@@ -3,8 +3,8 @@
 import copy
 from typing import Any
 
-from fisher_agents.shipped import FOLDER, PRESETS
-from fisher_agents.storage import load, read_manifest
+from fisher_agents.shipped import PRESETS
+from fisher_agents.storage import SHIPPED, load, read_manifest
 from fisher_gym.core.arrays import Floats
 from fisher_gym.core.policy import Policy
 from fisher_gym.core.problem import Info, Problem
@@ -14,9 +14,9 @@ from fisher_gym.core.registry import problem_under
 class PretrainedAgent(Policy):
     """The agent that was trained on `default`, `uniform` or `two-goods` at 200 buyers.
 
-    It runs at any horizon. Where the env has a `forecast`, it is the forecast's agent. It
-    knows the distribution: its weights hold the expected equilibrium prices and, on `default`, the
-    buyer types themselves.
+    It runs at any horizon, but under no selling condition. Where the env has a `forecast`, it is
+    the forecast's agent. It knows the distribution: its weights hold the expected equilibrium
+    prices and, on `default`, the buyer types themselves.
 
     Args:
         env: The env to price.
@@ -32,7 +32,7 @@ class PretrainedAgent(Policy):
     def __init__(self, env: Any) -> None:
         super().__init__(env)
         problem = problem_under(env)
-        self.agent = load(FOLDER / _preset(problem), problem)
+        self.agent = load(SHIPPED / _preset(problem), problem)
 
     def for_problem(self, problem: Problem) -> Policy:
         """Return the same agent at the problem's horizon and rules, if it was trained for it."""
@@ -50,10 +50,15 @@ class PretrainedAgent(Policy):
 
 
 def _preset(problem: Any) -> str:
+    if problem.conditions:
+        raise ValueError(
+            "pretrained was trained without selling conditions. Use field, which fits any, or "
+            "train an agent for these with: fisher-gym train --algo es"
+        )
     believed = problem.forecast or problem.market
     mark = believed.fingerprint()
     for name in PRESETS:
-        record = read_manifest(FOLDER / name)
+        record = read_manifest(SHIPPED / name)
         if record.fingerprint == mark:
             if record.same_supply(problem):
                 return name

@@ -18,11 +18,25 @@ Singles = NDArray[np.float32]
 # the factor on the money that this keeps back, and the part of a shortage that its price bears.
 LATER_Y, LOG_KEPT, OWN = OF_GOOD = range(3)
 
-# What one step works out for each good: its stock, sums over later buyers, the terms of its cost
+# A batch remembers the equilibria of two windows.
+NEAR, FAR = WINDOWS = range(2)
+
+# What the clock says of each good under conditions: the stages that end its near window and bring
+# its next delivery (or 0), whether stock outlasts that, the buyers in the window and in the period,
+# the mean and variance of the others whom one of those meets, and the share after a delivery.
+CLOSING, DELIVERY, CARRIES, NEAR_BUYERS, HELD, OTHERS, VARIANCE, STRADDLE = TERMS = range(8)
+
+# Each row's windows of each good, and how much of the near one is at risk of expiring.
+NEAR_STOCK, BUYERS, FAR_STOCK, FAR_BUYERS, EXPIRING = OF_WINDOW = range(5)
+
+# What one step works out for each good. Of its near window: the stock, the buyers after the next,
+# the worth of a unit that is left over, and the `EXPIRING`. Of its far one: the price, the stock
+# and the buyers after the next. Then sums over buyers, the terms of a Newton step and of its cost
 # curve, and the `y` to post.
 (
-    STOCK, SPENT, SQUARES, LUMP, GAP, GIVE, VALUE, BEND, EDGE, OVERUSE, HUMP, HUMP_WIDTH, Y,
-) = OF_STEP = range(13)  # fmt: skip
+    STOCK, LATER, FLOOR, AT_RISK, AFTER, AFTER_STOCK, AFTER_LATER, SPENT, SQUARES, LUMP, SPREAD,
+    GAP, GIVE, WEIGHT, VALUE, BEND, EDGE, OVERUSE, HUMP, HUMP_WIDTH, Y,
+) = OF_STEP = range(21)  # fmt: skip
 
 # For each size of sale of a good: the money per buyer that comes in that size, and the size.
 MONEY, SIZE = OF_SIZE = range(2)
@@ -45,6 +59,15 @@ class Local(NamedTuple):
     loyal: Any  # the share of its buyers' money that it gets
     share: Any  # of all spending
     dear: Any  # its price, beside λ
+    # The rest are 0 without selling conditions.
+    salvage: Any  # the worth of a unit that is left over, beside its price
+    slack: Any  # the part of its stock that will be left over
+    expiring: Any
+    straddle: Any
+    beyond: Any  # the period's sales after a delivery, beside the far window's stock
+    spread: Any  # of the period's sales, beside its stock
+    tied: Any
+    final: Any  # the period's share of its window
 
 
 class Overall(NamedTuple):
@@ -61,15 +84,25 @@ class Overall(NamedTuple):
     substitution: Any
     hard: Any
     own: Any  # its mean over the goods
+    # The rest are 0 without selling conditions.
+    period: Any
+    unsure: Any  # how little is known of the number of buyers left
+    refilled: Any  # whether a delivery is to come
 
 
 # The network's outputs. At 0 they give a rule much like `guarded`.
 (
     ON_VALUE, ON_DISCOUNT, ON_RISK, ON_BEND, ON_EDGE, ON_HUMP, ON_WIDTH, ON_KEPT, ON_MARKUP,
-) = HEADS = range(9)  # fmt: skip
+    ON_FLOOR, ON_SPREAD, ON_SHIFT, ON_PENALTY,
+) = HEADS = range(13)  # fmt: skip
 
-# Logs that are linear in the market's inputs: the later buyers' temperature, and steering's step.
-TEMPERATURE, STRIDE = DIALS = range(2)
+# Logs that are linear in the market's inputs: the later buyers' temperature, steering's step,
+# and the widths of two kinds of near tie.
+TEMPERATURE, STRIDE, USUAL_TIES, OTHER_TIES = DIALS = range(4)
+
+# An agent for plain sales has weights for only the first of the inputs, outputs and dials.
+PLAIN_LOCAL, PLAIN_OVERALL = Local._fields.index("salvage"), Overall._fields.index("period")
+PLAIN_HEADS, PLAIN_DIALS = ON_FLOOR, USUAL_TIES
 
 # The number of units, and where the market's inputs and the outputs start in a unit's row.
 UNITS = 16
@@ -103,11 +136,28 @@ class Public(NamedTuple):
     worth: Floats  # of a unit of each good at its anchor
     least: Floats  # each good's lowest `y`
     most: Floats  # its `y` at λ
+    scrap: Floats  # the least that its stock is taken to be worth
+    tied: Floats  # the share of its buyers whom the tie rule can send elsewhere in a period
     lump: float  # a typical budget, weighing buyers by their money
     crowd: float
     rho: float
     bundles: float  # 1 unless buyers are linear
     hard: float
+    lots: bool  # whether the windows differ from the stock on hand and the buyers left
+
+
+class Moment(NamedTuple):
+    """What depends on the step, and is the same for the whole batch."""
+
+    money_now: Singles  # what each type is expected to bring with the next buyer
+    money_near: Singles  # the same, for each of the buyers in the near window
+    money_far: Singles
+    terms: Floats  # by good
+    period: float  # how many buyers will meet the next prices
+    unsure: float
+    newton_steps: int
+    far_steps: int  # 0 once the last delivery has come
+    sweeps: int
 
 
 class Work(NamedTuple):

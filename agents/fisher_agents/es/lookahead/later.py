@@ -2,21 +2,21 @@
 
 It solves `exp(y_j)·z_j = later·S_j(y) + kept_j`, where `S_j` is a buyer's expected spending on `j`
 under logit choices, and `kept_j` is about one sale. The solution moves little from one buyer to the
-next, so a few Newton steps from the last one follow it.
+next, so a few Newton steps from the last one follow it. Before a delivery, the later spending
+counts as at least what the stock would be worth if it were left over.
 """
 
 import math
 from typing import Any
 
 from fisher_agents.es.lookahead import columns as at
-from fisher_agents.es.lookahead.columns import Public, Wants, Work
-from fisher_gym.core.arrays import Floats
+from fisher_agents.es.lookahead.columns import Public, Singles, Wants, Work
 from fisher_gym.core.compiled import lean_kernel
-from fisher_gym.core.simd import LaneArray, get, lanes, put
+from fisher_gym.core.simd import LaneArray, get, if_above, lanes, put
 
 TINY = 1e-9
-_SCRAP = 0.003  # mean budgets: the least that a good's stock is taken to be worth
 SOLD_OUT = 5.0  # how far above λ, in logs, hard stock that has run out is taken to be priced
+SLACK_PULL = 0.1  # damps the steps of a price that is at its floor, where demand has no pull
 
 
 @lean_kernel
@@ -42,7 +42,7 @@ def _weigh(wants: Wants, scale: Any, beta: Any, memory: LaneArray, work: Work) -
 
 
 @lean_kernel
-def _sum_spending(wants: Wants, money: Floats, bundles: float, work: Work) -> Any:
+def _sum_spending(wants: Wants, money: Singles, bundles: float, work: Work) -> Any:
     """Write the spending on each good and each size of sale, and return that on all of them."""
     total = lanes(TINY)
     for j in range(len(work.goods)):
@@ -83,43 +83,77 @@ def kept(total: Any, hard: float, memory: LaneArray, goods: LaneArray, j: int) -
 
 
 @lean_kernel
-def newton_step(
-    wants: Wants,
-    money: Floats,
-    later: Any,
-    temperature: Any,
-    public: Public,
-    memory: LaneArray,
-    work: Work,
-) -> Any:
-    """Move `LATER_Y` towards the equilibrium, and return the money that a buyer brings.
-
-    As in `guarded`, the Jacobian is exact along the overall price level and diagonal across it.
-    """
+def measure(
+    wants: Wants, money: Singles, temperature: Any, public: Public, memory: LaneArray, work: Work
+) -> tuple[Any, Any]:
+    """Write the spending at `LATER_Y`. Return the money that a buyer brings, and the logit's β."""
     if public.rho > 0:
         scale = beta = 1.0 / (temperature + (1 / public.rho - 1))
     else:
         scale, beta = lanes(1.0), lanes(1 / (1 - public.rho) - 1)
-    for j in range(len(memory)):  # a good that has just sold out is too far off for small steps
-        scarce = _inside(math.log(_SCRAP / get(work.goods, (j, at.STOCK))), public, j)
-        put(memory, (j, at.LATER_Y), max(get(memory, (j, at.LATER_Y)), scarce))
     _weigh(wants, scale, beta, memory, work)
-    total, goods = _sum_spending(wants, money, public.bundles, work), work.goods
+    return _sum_spending(wants, money, public.bundles, work), beta
+
+
+@lean_kernel
+def lift_scarce(part: float, public: Public, memory: LaneArray, goods: LaneArray, j: int) -> None:
+    """Raise a good that has just sold out to this part of its price: small steps are too slow."""
+    scarce = _inside(math.log(public.scrap[j] / get(goods, (j, at.STOCK))), public, j) + math.log(
+        part
+    )
+    put(memory, (j, at.LATER_Y), max(get(memory, (j, at.LATER_Y)), scarce))
+
+
+@lean_kernel
+def pull_on(beta: Any, memory: LaneArray, goods: LaneArray, j: int) -> Any:
+    """Return the later money that leaves good `j` as its log price rises, and write its `OWN`."""
+    mobile = max(get(goods, (j, at.SPENT)) - get(goods, (j, at.SQUARES)), 0.0)
+    pull = max(beta, 0.0) * get(goods, (j, at.LATER)) * mobile
+    value = math.exp(get(memory, (j, at.LATER_Y))) * get(goods, (j, at.STOCK))
+    put(memory, (j, at.OWN), value / (value + pull))
+    return pull
+
+
+@lean_kernel
+def newton_step(
+    wants: Wants, money: Singles, temperature: Any, public: Public, memory: LaneArray, work: Work
+) -> Any:
+    """Move `LATER_Y` towards the equilibrium, and return the money that a buyer brings."""
+    goods = work.goods
+    for j in range(len(goods)):
+        lift_scarce(1.0, public, memory, goods, j)
+    total, beta = measure(wants, money, temperature, public, memory, work)
+    for j in range(len(goods)):
+        pull, z = pull_on(beta, memory, goods, j), get(goods, (j, at.STOCK))
+        demand = get(goods, (j, at.LATER)) * get(goods, (j, at.SPENT))
+        salvage = get(goods, (j, at.FLOOR)) * z
+        worth = max(demand, salvage) + kept(total, public.hard, memory, goods, j)
+        pull = if_above(salvage, demand, SLACK_PULL * pull, pull)
+        aim(worth / z, worth, pull, public, memory, goods, j)
+    move(beta, public, memory, goods)
+    return total
+
+
+@lean_kernel
+def aim(
+    price: Any, worth: Any, pull: Any, public: Public, memory: LaneArray, goods: LaneArray, j: int
+) -> None:
+    """Note the price that good `j` should have at this spending, for a stock of this `worth`."""
+    put(goods, (j, at.GAP), _inside(math.log(price), public, j) - get(memory, (j, at.LATER_Y)))
+    put(goods, (j, at.GIVE), worth / (worth + pull))
+    put(goods, (j, at.WEIGHT), worth)
+
+
+@lean_kernel
+def move(beta: Any, public: Public, memory: LaneArray, goods: LaneArray) -> None:
+    """Move `LATER_Y` towards the aims.
+
+    As in `guarded`, the Jacobian is exact along the overall price level and diagonal across it.
+    """
     pressure, weight = lanes(0.0), lanes(TINY)
     for j in range(len(goods)):
-        y, z, spent = (
-            get(memory, (j, at.LATER_Y)),
-            get(goods, (j, at.STOCK)),
-            get(goods, (j, at.SPENT)),
-        )
-        value, mobile = math.exp(y) * z, max(spent - get(goods, (j, at.SQUARES)), 0.0)
-        pull = max(beta, 0.0) * later * mobile
-        put(memory, (j, at.OWN), value / (value + pull))
-        worth = later * spent + kept(total, public.hard, memory, goods, j)
-        put(goods, (j, at.GIVE), worth / (worth + pull))
-        gap = _inside(math.log(worth / z), public, j) - y
-        put(goods, (j, at.GAP), gap)
-        pressure, weight = pressure + worth * gap, weight + worth
+        worth = get(goods, (j, at.WEIGHT))
+        pressure, weight = pressure + worth * get(goods, (j, at.GAP)), weight + worth
     level, reach = pressure / weight, 2.0 / max(beta, 1.0)
     for j in range(len(goods)):
         # Neighbours move at the same time, so a good that has substitutes goes half way.
@@ -127,7 +161,6 @@ def newton_step(
         tilt = (get(goods, (j, at.GAP)) - level) * give / (2.0 - give)
         y = get(memory, (j, at.LATER_Y)) + level + min(max(tilt, 0.0 - reach), reach)
         put(memory, (j, at.LATER_Y), _inside(y, public, j))
-    return total
 
 
 @lean_kernel

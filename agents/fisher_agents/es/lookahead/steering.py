@@ -8,9 +8,8 @@ import math
 from typing import Any
 
 from fisher_agents.es.lookahead import columns as at
-from fisher_agents.es.lookahead.columns import Public, Wants, Work
+from fisher_agents.es.lookahead.columns import Public, Singles, Wants, Work
 from fisher_agents.es.lookahead.cost import Curve, cost, curve_of
-from fisher_gym.core.arrays import Floats
 from fisher_gym.core.compiled import lean_kernel
 from fisher_gym.core.simd import LaneArray, get, if_above, lanes, put
 
@@ -21,7 +20,7 @@ _NOTHING = -1e4  # the appeal of having no good to buy
 
 
 @lean_kernel
-def sweep(wants: Wants, money: Floats, stride: Any, public: Public, work: Work) -> None:
+def sweep(wants: Wants, money: Singles, stride: Any, public: Public, work: Work) -> None:
     """Improve each good's `Y` once."""
     _forget(work.types)
     for j in range(len(work.goods) - 1, -1, -1):
@@ -99,7 +98,7 @@ def _choose_tries(
 
 
 @lean_kernel
-def _keep_best(wants: Wants, money: Floats, curve: Curve, j: int, work: Work) -> None:
+def _keep_best(wants: Wants, money: Singles, curve: Curve, j: int, work: Work) -> None:
     tries, zero = work.tries, lanes(0.0)
     for s in range(wants.good_starts[j], wants.good_starts[j + 1]):
         for g in range(TRIES):

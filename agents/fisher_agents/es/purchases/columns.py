@@ -148,6 +148,16 @@ class Public(NamedTuple):
     hard: float
     insures: float  # 1 if missing money may belong to large budgets that would oversell
     beta: float  # how a buyer's shares of spending answer log prices, if they take bundles
+    lots: bool
+
+
+class View(NamedTuple):
+    """A batch's state, in which the buyers who meet one price count as one buyer."""
+
+    served: Floats  # a column
+    left: Floats  # a column: those in the shortest window
+    stock: Floats  # what each good can sell to those
+    at_hand: Floats  # the most that the next one can take without overuse
 
 
 class Memory(NamedTuple):

@@ -9,12 +9,13 @@ from fisher_agents.agent import Arrays
 from fisher_agents.es.form import CompiledForm, Prior
 from fisher_agents.es.layer import blank_layer
 from fisher_agents.es.purchases import columns as at
-from fisher_agents.es.purchases.columns import HEADS, RATES, UNITS, Overall, Public, Weights
+from fisher_agents.es.purchases.columns import HEADS, RATES, UNITS, Overall, Public, View, Weights
 from fisher_agents.es.purchases.memory import blank_memory, remember
 from fisher_agents.es.purchases.rule import set_prices
 from fisher_gym.core.arrays import Floats
 from fisher_gym.core.problem import Info
 from fisher_gym.core.simd import lane_array
+from fisher_gym.fisher.columns import SERVED
 
 # Four units start with a job: their weights on the market's inputs, and on the heads.
 _JOBS = {
@@ -28,7 +29,10 @@ _FIRST_UNITS, _FIRST_LOCAL, _FIRST_OVERALL, _FIRST_HEADS, _FIRST_RATES = 14, 8, 
 
 
 class PurchasesForm(CompiledForm):
-    """The form of `universal`. It knows what Algorithm 2 knows."""
+    """The form of `universal`. It knows what Algorithm 2 knows.
+
+    Where prices are held, it sees only a period's total, and takes that for one buyer's purchase.
+    """
 
     architecture = "purchases"
     any_market = True
@@ -79,15 +83,17 @@ class PurchasesForm(CompiledForm):
         s = self.setting
         self._episodes, self._memory = episodes, blank_memory(episodes, s.m)
         self._work = blank_layer(UNITS), lane_array(s.m, len(at.OF_STEP))
+        self._period = period = s.conditions.mean_period if s.conditions else 1.0
         self._public = Public(
             r=s.r,
-            worth=s.r / s.spending,
-            n=float(s.n),
-            cap=float(s.cap[0] / s.r[0]),
+            worth=s.r / (s.spending * period),
+            n=s.n / period,
+            cap=float((s.cap / s.r).max()),
             substitution=2 / (2 - s.rules.rho) - 1,
             hard=float(s.rules.hard),
             insures=float(not (s.rules.hard or s.utility_function.keeps_money)),
             beta=0.0 if s.utility_function.linear else 1 / (1 - s.rules.rho) - 1,
+            lots=bool(s.conditions and s.conditions.has_lots),
         )
 
     def price(self, observation: Floats, info: Info) -> Floats:
@@ -98,11 +104,22 @@ class PurchasesForm(CompiledForm):
                 f"start() began {self._episodes} episodes, so price() needs that many rows of "
                 f"observations, and of {s.m} prices and purchases."
             )
-        left = s.buyers_left(observation)
+        view = self._view(observation)
         if told:
-            remember(s.n - left, *told, self._public, w.rates, self._memory)
-        set_prices(observation, left, self._public, w, self._memory, *self._work, prices)
+            remember(view.served, *told, self._public, w.rates, self._memory)
+        set_prices(view, self._public, w, self._memory, *self._work, prices)
         return prices
+
+    def _view(self, observation: Floats) -> View:
+        s, period, served = self.setting, self._period, observation[:, SERVED, None].copy()
+        if not s.conditions:
+            return View(served, s.n - served, observation, observation)
+        stock, buyers = s.outlook(observation, s.margin)
+        left = np.maximum(buyers.min(axis=1, keepdims=True), period)
+        stock = stock * (left + s.margin) / (buyers + s.margin)  # which keeps pacing's prices
+        times = np.array([*s.conditions.times, s.n, np.inf])
+        before = np.minimum(times[times.searchsorted(served, "right")] - served, period)
+        return View(served / period, left / period, stock, s.stock(observation) * period / before)
 
 
 def _watching(unit: int) -> Floats:

@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 
 from fisher_agents.es.layer import output, see_good, see_market
 from fisher_agents.es.purchases import columns as at
-from fisher_agents.es.purchases.columns import UNITS, Local, Memory, Public, Weights
+from fisher_agents.es.purchases.columns import UNITS, Local, Memory, Public, View, Weights
 from fisher_agents.es.purchases.inputs import (
     Gaps,
     Outlook,
@@ -50,8 +50,7 @@ class _Risks(NamedTuple):
 
 @lean_kernel
 def set_prices(
-    observation: Floats,
-    buyers_left: Floats,
+    view: View,
     public: Public,
     w: Weights,
     memory: Memory,
@@ -65,9 +64,9 @@ def set_prices(
         row, b = block * WIDTH, block % len(w.units)
         goods, market = memory.goods[block], memory.market[block]
         for j in range(m):
-            put(step, (j, at.STOCK), max(read(observation, row, j) * public.worth[j], 1e-6))
-        left = read(buyers_left, row, 0)
-        now = outlook(public.n - left, max(left, 1.0), goods, market, w.rates, b, step)
+            put(step, (j, at.STOCK), max(read(view.stock, row, j) * public.worth[j], 1e-6))
+        served, left = read(view.served, row, 0), max(read(view.left, row, 0), 1.0)
+        now = outlook(served, left, goods, market, w.rates, b, step)
         seen = signs(now, goods, market)
         overall = overall_inputs(now, seen, public, goods, market, step)
         see_market(layer, UNITS, w.units, b, at.OVERALL, overall)
@@ -94,9 +93,10 @@ def set_prices(
             put(step, (j, at.CAPTIVE_PRICE), captive)
             put(step, (j, at.CAPTIVE_PART), _part(layer, w, b, at.CAPTIVE))
 
-            guard = _guard_price(now, z, get(goods, (j, at.LARGEST)), public.cap, layer, w, b)
+            at_hand = max(read(view.at_hand, row, j) * public.worth[j], 1e-6) if public.lots else z
+            guard = _guard_price(now, at_hand, get(goods, (j, at.LARGEST)), public.cap, layer, w, b)
             put(step, (j, at.GUARD_PRICE), guard)
-            put(step, (j, at.PREMIUM), _premium(risks, z, layer, w, b))
+            put(step, (j, at.PREMIUM), _premium(risks, at_hand, layer, w, b))
 
         levels = now.money / worth, captive_money / captive_worth
         for j in range(m):
