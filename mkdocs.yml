@@ -32,6 +32,7 @@ nav:
   - Tutorials:
       - tutorials/first-agent.md
       - tutorials/paper.md
+      - tutorials/seller.md
   - How to:
       - how-to/compare.md
       - how-to/scores.md
