@@ -128,7 +128,8 @@ def imagine(
     """
     _others_spending(ahead, good, stance, levels, w, room.others)
     spent, slices = total_of(levels), len(room.others)
-    # Hard stock turns buyers to substitutes at once, as a rise in price would later.
+    # Hard stock turns buyers to substitutes at once, as a rise in price would later. The other
+    # buyers' luck is felt more, since the substitutes have luck of their own.
     felt = 1.0 if good.soft else good.elasticity
     for q in range(len(room.money)):
         level, luck = divmod(q, slices)
@@ -142,7 +143,8 @@ def imagine(
             buyers += ahead.count[i] if ahead.offered[good.j, i] else 0.0
             so_far = max(buyers - 1, 0.0) * good.spent
             if surprising and buyers > 0:
-                so_far += felt * (good.part * w[level] + room.others[luck, i] - so_far)
+                surplus = room.others[luck, i] - so_far
+                so_far += felt * good.part * w[level] + math.sqrt(felt) * surplus
             room.money[q, i] = max(so_far - before, 0.0)
             before += room.money[q, i]
     _later_buyers(ahead, good, room)
