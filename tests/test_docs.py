@@ -68,7 +68,7 @@ def test_the_reference_gives_the_true_signature(name, arguments):
     if not arguments:
         return
     listed = [argument.strip(" *\n") for argument in arguments.split(",")]
-    true = list(inspect.signature(public).parameters)
+    true = [argument for argument in inspect.signature(public).parameters if argument != "self"]
     if listed[-1] == "...":
         listed.pop()
         true = true[: len(listed)]
