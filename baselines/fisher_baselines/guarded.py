@@ -46,6 +46,7 @@ from fisher_gym.fisher.setting import FisherSetting
 from fisher_gym.fisher.utility import Utility
 
 _SHARPER = 0.7  # of the temperature under conditions, as chosen on validation problems
+_PER_SCENARIO = 50  # numbers that a decision under conditions touches, per good and budget
 
 
 class GuardedPricing(FisherPolicy):
@@ -146,7 +147,9 @@ class GuardedPricing(FisherPolicy):
 
     @property
     def floats_per_decision(self) -> int:
-        return self.appeal.size
+        s = self.setting
+        scenarios = _PER_SCENARIO * s.m * len(self.budgets) if s.conditions else 0
+        return self.appeal.size + scenarios
 
 
 def _aligned(rows: int, columns: int) -> Floats:

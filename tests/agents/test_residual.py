@@ -28,7 +28,13 @@ def learner(seed=0, **keywords):
 
 @pytest.mark.parametrize(
     "keywords",
-    [{}, {"stock": "hard"}, {"market": {"utilities": [[1, 0], [2, 0]]}}, {"n_buyers": 1}],
+    [
+        {},
+        {"stock": "hard"},
+        {"market": {"utilities": [[1, 0], [2, 0]]}},
+        {"n_buyers": 1},
+        {"n_buyers": (8, 14), "price_period": 3, "deliveries": 2, "shelf_life": 7},
+    ],
 )
 def test_the_untrained_agent_is_guarded_and_training_moves_it(keywords):
     each = learner(**keywords)

@@ -90,7 +90,7 @@ class Scenarios(NamedTuple):
 @lean_kernel
 def lucks(ahead: Ahead) -> int:
     """Return how many scenarios each level of budget needs."""
-    return len(_CHANCES) if total_of(ahead.count[: ahead.held]) > 1 else 1
+    return len(_CHANCES) if total_of(ahead.length[: ahead.held]) > 1 else 1
 
 
 @lean_kernel
@@ -140,7 +140,7 @@ def imagine(
             room.odds[q] = chance * levels[level] / spent if counts else 0.0
         buyers = before = 0.0
         for i in range(ahead.held):
-            buyers += ahead.count[i] if ahead.offered[good.j, i] else 0.0
+            buyers += ahead.length[i] if ahead.offered[good.j, i] else 0.0
             so_far = max(buyers - 1, 0.0) * good.spent
             if surprising and buyers > 0:
                 surplus = room.others[luck, i] - so_far
@@ -162,7 +162,7 @@ def _others_spending(
     spent += hidden
     of_share = hidden / (spent + TINY)
     for i in range(ahead.held):
-        buyers += ahead.count[i] if ahead.offered[good.j, i] else 0.0
+        buyers += ahead.length[i] if ahead.offered[good.j, i] else 0.0
         variance = min(stance.guard * (of_one / max(buyers, 1.0) + of_share), _MOST_VARIANCE)
         mean = TINY
         for luck in range(len(others)):
@@ -216,9 +216,9 @@ def _play(ahead: Ahead, good: Good, money: Floats, p: float) -> tuple[float, flo
             if not good.soft:  # a higher price stretches the stock, if there is any
                 rate = p * (1 + _TURNED_AWAY * good.elasticity) if stock > 0 else p
             stock -= money[i] / p
-            pending += ahead.count[i]
+            pending += ahead.length[i]
             if stock < 0:
-                penalty += rate * pending * ahead.buyers[i] / ahead.count[i]
+                penalty += rate * pending * ahead.buyers[i] / ahead.length[i]
                 stock = pending = 0.0
             elif stock >= ahead.kept[j, i]:
                 stock, pending = ahead.kept[j, i], 0.0

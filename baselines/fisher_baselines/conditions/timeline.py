@@ -17,7 +17,7 @@ class Ahead(NamedTuple):
 
     Attributes:
         held: How many of them the prices that are posted now will serve.
-        count: The buyers that each has room for.
+        length: The buyers that each has room for.
         buyers: How many of those are expected to come.
         offered: By good and stretch, whether a lot is open.
         kept: Likewise, the most stock that outlasts the stretch.
@@ -25,7 +25,7 @@ class Ahead(NamedTuple):
     """
 
     held: int
-    count: Floats
+    length: Floats
     buyers: Floats
     offered: Bools
     kept: Floats
