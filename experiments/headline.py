@@ -32,14 +32,11 @@ CONTESTS = {
 def trained(out, quick):
     """Train each learned method, going on from any runs in `out`, and return its seeds' folders."""
     how = {"seeds": SEEDS, "quick": quick}
-    universal.main("universal", out, **how)
-    universal.main("lookahead", out, **how)
-    universal_ppo.main(out / "universal-ppo", **how)
-    # Each script keeps its quick runs apart from its full ones.
-    apart = "quick" if quick else ""
-    folders = {name: out / apart / name for name in ("universal", "lookahead")}
-    folders["universal-ppo"] = out / "universal-ppo" / apart
-    return {name: [folder / str(seed) for seed in range(SEEDS)] for name, folder in folders.items()}
+    return {
+        "universal": universal.main("universal", out, **how),
+        "lookahead": universal.main("lookahead", out, **how),
+        "universal-ppo": universal_ppo.main(out / "universal-ppo", **how),
+    }
 
 
 def contests(standings):

@@ -57,12 +57,14 @@ def main(
         raise typer.BadParameter("A quick run is too short to ship.")
     out = out / "quick" if quick else out
     steps, options = steps or STEPS[agent], options_of(agent, out, quick)
-    agents = [evolve(out / agent / str(seed), seed, steps, options, quick) for seed in range(seeds)]
+    folders = [out / agent / str(seed) for seed in range(seeds)]
+    agents = [evolve(folder, seed, steps, options, quick) for seed, folder in enumerate(folders)]
     for seed, trained in enumerate(agents):
         score = trained.record.validation["value"]
         print(f"seed {seed}: {score:.2f} on validation problems; {trained.record.effort}")
     if ship:
         save(agents[0], SHIPPED / agent, overwrite=True)
+    return folders
 
 
 if __name__ == "__main__":

@@ -38,9 +38,10 @@ def main(
         raise typer.BadParameter("A quick run is too short to ship.")
     out, steps, problems = (out / "quick", 50_000, 4) if quick else (out, steps, 200)
     how = {"family": "mixed-v1", "algo": "ppo", "steps": steps, "baselines": []}
+    folders = [out / str(seed) for seed in range(seeds)]
     agents = {
-        f"seed {seed}": train(seed=seed, out=out / str(seed), resume=True, **how)
-        for seed in range(seeds)
+        f"seed {seed}": train(seed=seed, out=folder, resume=True, **how)
+        for seed, folder in enumerate(folders)
     }
     policies = agents | {"untrained": fisher_gym.FamilyPolicy(suggested), "first universal": FIRST}
     standings = fisher_gym.suite(
@@ -54,6 +55,7 @@ def main(
     if ship:
         best = min(agents, key=lambda label: standings.score(label).value)
         save(agents[best], SHIPPED / "universal-ppo", overwrite=True)
+    return folders
 
 
 if __name__ == "__main__":
