@@ -22,7 +22,7 @@ from fisher_gym.evaluation.family_play import EPSILON
 from fisher_gym.evaluation.rollout import Episodes, mean_return
 
 FAMILY = fisher_gym.Family.load("field-v1")
-FIRST_STEPS, STEPS = 400_000_000, 150_000_000
+STEPS = 400_000_000
 RIVAL = "guarded, tuned on the family"
 OTHERS = ("lookahead", "resolve", "inferred", "universal", "universal-ppo", "pacing")
 
@@ -59,20 +59,13 @@ def save_start(folder):
     save(start, folder, overwrite=True)
 
 
-def evolve(folder, start, seed, steps, quick):
-    """Train on `field-v1` from the agent in `start`, going on from any run in `folder`."""
-    size = {"steps": 1, "validation_episodes": 64} if quick else {"steps": steps}
-    options = {"form": "field", "start": os.path.relpath(start)}
-    how = {"family": FAMILY, "algo": "es", "options": options, "baselines": []}
-    return train(seed=seed, out=folder, resume=True, **size, **how)
-
-
 def trained(out, seeds, quick):
-    """Return the seeds' agents, which share their first stage."""
-    start, first = out / "field-start", out / "field-first"
-    save_start(start)
-    evolve(first, start, 0, FIRST_STEPS, quick)
-    return [evolve(out / "field" / str(seed), first, seed, STEPS, quick) for seed in range(seeds)]
+    """Return each seed's agent, going on from any run in `out`."""
+    save_start(out / "field-start")
+    size = {"steps": 1, "validation_episodes": 64} if quick else {"steps": STEPS}
+    options = {"form": "field", "start": os.path.relpath(out / "field-start")}
+    how = {"family": FAMILY, "algo": "es", "options": options, "baselines": [], **size}
+    return [train(seed=i, out=out / "field" / str(i), resume=True, **how) for i in range(seeds)]
 
 
 def tuned(held, problems, trials):
