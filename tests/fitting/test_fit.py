@@ -45,7 +45,7 @@ def spending(market, prices):
 def test_it_recovers_how_logit_buyers_answer_prices():
     rng = np.random.default_rng(0)
     p = wandering(rng, 3000)
-    market = Market.fit(p, purchases_of(logit_buyers(rng, 3000), p))
+    market = Market.fit(p, purchases_of(logit_buyers(rng, 3000), p), supply=[16, 4, 1])
     for prices in ([1, 2, 4], [1.5, 2, 3], [0.8, 2.6, 4]):
         truth = softmax(3 * np.log(np.array([1.3, 2, 3]) / prices))
         assert spending(market, prices) == pytest.approx(truth, abs=0.05)
@@ -290,3 +290,18 @@ FRAME = pd.DataFrame(ONES, columns=["tea", "jam"])
 def test_a_bad_log_is_refused_with_its_cause(prices, purchases, keywords, cause):
     with pytest.raises(ValueError, match=cause):
         Market.fit(prices, purchases, **keywords)
+
+
+def test_it_points_at_a_record_that_outweighs_the_rest():
+    purchases = np.tile([[2.0, 0], [0, 3]], (50, 1)) / 7
+    assert not Market.fit([1, 1], purchases).fit_report.notes
+    purchases[1, 1] = 430
+    note = Market.fit([1, 1], purchases, goods=["tea", "jam"]).fit_report.notes[0]
+    assert "430 of 'jam'" in note
+
+
+@pytest.mark.parametrize(("supply", "far"), [([1, 4], False), ([10, 40], False), ([4, 4], True)])
+def test_it_says_when_the_supply_would_clear_far_from_the_logged_prices(supply, far):
+    purchases = np.tile([[0.5, 0], [0, 2]], (50, 1))
+    notes = Market.fit([1, 1], purchases, supply, goods=["tea", "jam"]).fit_report.notes
+    assert ["sales of 'tea' are far" in note for note in notes] == ([True] if far else [])

@@ -20,8 +20,11 @@ WORDS = {
     PURCHASE: "(?:units?|quantity|qty)(?:[ _]?sold)?|purchases?|purchased|sold|bought|taken",
     STOCK: "(?:opening[ _]?)?stock|on[ _]?hand",
 }
-_PEOPLE = f"{BUYERS}|customers|visitors|shoppers"
-_BUYERS = rf"((n|no\.?|num|number|#) ?(of )?)?({_PEOPLE})|(buyer|customer|visitor) count|footfall"
+_PEOPLE = f"{BUYERS}|customers|visitors|shoppers|clients|guests|households|families"
+_BUYERS = (
+    rf"((n|no\.?|num|number|#|total) ?(of )?)?({_PEOPLE})( served)?"
+    "|(buyer|customer|visitor|client|guest) count|footfall"
+)
 _CURRENCY = r"^[$€£¥]\s?|[\s\xa0]?[$€£¥]$"
 
 HOW_A_LOG_LOOKS = (

@@ -18,6 +18,8 @@ from fisher_gym.fisher.fitting.reading import read_log
 from fisher_gym.fisher.fitting.report import FitReport, report
 from fisher_gym.fisher.utility import Utility
 
+_SQLITE = b"SQLite format 3\0"
+
 
 def given_log(prices: Any, purchases: Any, buyers: Any, stock: Any, how: Fields) -> Log:
     """Return the log of `Market.fit`'s arguments: one table, or prices and purchases apart."""
@@ -33,7 +35,19 @@ def given_log(prices: Any, purchases: Any, buyers: Any, stock: Any, how: Fields)
         )
     if whole_log and not Path(prices).exists():
         raise FileNotFoundError(f"There is no log at {Path(prices).absolute()}. Check the path.")
+    if whole_log and _is_database(Path(prices)):
+        raise ValueError(
+            f"{prices} is a database. If it is a sale, fit what fisher-gym sale log --out writes "
+            "(in Python, what its log() returns)."
+        )
     return read_log(prices, buyers, how)
+
+
+def _is_database(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(len(_SQLITE)) == _SQLITE
 
 
 def assumptions(utility: Utility, whole_units: bool, budget: float | None) -> Assumptions:
@@ -53,8 +67,9 @@ def fit(log: Log, assumed: Assumptions, supply: Any, seed: int) -> tuple[Fields,
     _check_enough(log, assumed)
     fitting, testing = np.random.default_rng(seed_word(seed)).spawn(2)
     w, u, q = fitted_types(log, assumed, fitting)
+    test = held_out(log, assumed, testing)
     fields = {"utilities": u, "budgets": w, "probabilities": q, "goods": log.goods}
-    return fields | {"supply": supply}, report(log, assumed, held_out(log, assumed, testing))
+    return fields | {"supply": supply}, report(log, assumed, supply, test)
 
 
 def _check_enough(log: Log, assumed: Assumptions) -> None:

@@ -14,6 +14,7 @@ MAX_LOG_CELLS = 100_000_000
 _LARGEST = 1e15  # so that budgets and utilities stay within a market's range
 _ROUNDING = 1e-9
 _MOST_BUYERS = 1e12  # in one record
+_FEWEST_SUMMED = 10  # purchases; fewer may add up to another by chance
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +76,7 @@ def checked_log(
     check_amounts(prices, purchases, lambda row, j: (place(row), goods[j]))
     bought = purchases > 0
     _check_buyers(buyers, np.asarray(bought.any(axis=1)), place)
+    _check_no_sums(purchases, bought, place)
 
     offered, ran_out = prices > 0, np.zeros(prices.shape, bool)
     whole = not (purchases[bought] % 1).any()
@@ -116,6 +118,18 @@ def check_amounts(
     refuse(tiny, prices, f"the price of {{!r}} is {{:g}}, below {1 / _LARGEST:g}.")
     fault = "{!r} has a purchase of {:g} but no price above 0. Give it one, or remove the purchase."
     refuse((purchases > 0) & ~(prices > 0), purchases, fault)
+
+
+def _check_no_sums(purchases: Floats, bought: Bools, place: Callable[[int], str]) -> None:
+    """Refuse a spreadsheet's row of sums, which holds half of every column with itself counted."""
+    halves = purchases.sum(axis=0, where=bought) / 2
+    row = int(np.nanargmax(purchases[:, halves.argmax()]))
+    others = np.count_nonzero(bought) - np.count_nonzero(bought[row])
+    own = np.where(bought[row], purchases[row], 0)
+    if others >= _FEWEST_SUMMED and np.allclose(own, halves, rtol=1e-4, atol=0):
+        raise ValueError(
+            f"{place(row)}: the purchases are the sums of all the others. Remove this row."
+        )
 
 
 def _check_buyers(buyers: Floats, bought: Bools, place: Callable[[int], str]) -> None:

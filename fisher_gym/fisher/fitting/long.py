@@ -13,11 +13,12 @@ from fisher_gym.core.tables.roles import rows_named
 from fisher_gym.fisher.fitting.arrays import record_counts
 from fisher_gym.fisher.fitting.columns import HOW_A_LOG_LOOKS, WORDS, Reading, amounts, only_column
 from fisher_gym.fisher.fitting.log import check_amounts, check_size, checked_log
+from fisher_gym.fisher.fitting.times import calendar_order, time_columns
 from fisher_gym.fisher.purchase_log import PRICE, PURCHASE, STOCK
 
 _GOOD = f"{GOOD}|(sku|article){SUFFIX}"
-_TIME = r"(.* )?(date|day|week|month|period|time|date ?time|time ?stamp)|.+ed at"
 _VISIT = f"(order|receipt|transaction|invoice|basket|visit|sale|record){SUFFIX}"
+_PERSON = f"{BUYER}|(family|guest|visitor|shopper|recipient){SUFFIX}"
 _LISTS_UNSOLD = 0.1  # of the lines; a few with no quantity may just be cancelled ones
 
 
@@ -46,7 +47,7 @@ def long_log(cells: Cells, how: How, buyers: Any) -> Reading:
     check_amounts(p[:, None], x[:, None], lambda line, _: (cells.place(line), goods[j[line]]))
 
     free = [column for column in cells.columns if column not in [good, *numeric]]
-    times = [column for column in free if column.headed(_TIME)]
+    times = time_columns(cells, free, how)
     visits = [cells.column(how.buyer)] if how.buyer else _visits(cells, free, times, j)
     moment, record = _records(cells, times, visits, j, counted=buyers is not None)
     first = np.unique(record, return_index=True)[1]
@@ -60,7 +61,8 @@ def long_log(cells: Cells, how: How, buyers: Any) -> Reading:
     np.divide(spent, purchases, out=prices, where=purchases > 0)
     remark, absent, unsold = "", np.isnan(prices).sum(), np.count_nonzero(x == 0)
     if absent and unsold < min(absent, _LISTS_UNSOLD * len(x)):
-        prices = _carried(prices, moment[first])
+        order = calendar_order(cells, times, first, how)
+        prices[order] = _carried(prices[order], moment[first][order])
         remark = "A good with no line in a record is taken to be on offer at its latest price."
     elif absent:
         remark = "A good with no line in a record is taken not to be on offer."
@@ -101,7 +103,7 @@ def _visits(cells: Cells, free: list[Column], times: list[Column], j: Ints) -> l
     receipts = [c for c in free if c.headed(_VISIT) or (c.headed("id") and c.repeats)]
     if receipts:
         return receipts
-    people = [column for column in free if column.headed(BUYER)]
+    people = [column for column in free if column.headed(_PERSON)]
     if people and not times and (twice := _repeated(_groups(people, len(j)), j)).any():
         raise ValueError(
             f"{cells.place(int(twice.argmax()))}: this buyer has the same good on an earlier line. "

@@ -8,12 +8,16 @@ import pandas as pd
 
 from fisher_gym.core.arrays import Floats
 from fisher_gym.core.formatting import counted, printable
+from fisher_gym.core.tables.cells import listed
 from fisher_gym.fisher.fitting.budgets import Assumptions, lookers
 from fisher_gym.fisher.fitting.buyers import HeldOut
 from fisher_gym.fisher.fitting.log import Log
 
 _FEW_BUYERS = 30  # a share is then known to about a fifth of itself
 _STILL = 0.02  # a standard deviation of log prices
+_FAR = 2.0  # a factor between a good's shares of the supply and of the sales
+_SLIP = 20.0  # times the median spending, which a misplaced decimal point exceeds
+_WEIGHTY = 0.05  # of all spending
 _NO_ERROR = 1e-12
 _GOODS_SHOWN = 40
 
@@ -31,7 +35,7 @@ class FitReport:
         margin: The half-width of a 95% interval for the difference between the two errors.
         goods: By good, its `buyers`, its `share` of spending, its usual `price`, the `spread` of
             its log price against the others', and any `doubt`.
-        notes: Signs that the log is not of the kind that the fit was told to assume.
+        notes: Signs that the log has a slip, or does not suit the assumptions or the supply.
     """
 
     records: int
@@ -52,7 +56,8 @@ class FitReport:
         size = f"{counted(self.records, 'record')} of {counted(round(self.buyers), 'buyer')}"
         about = [f"Fitted to {size}.", self._prediction(), *self.notes]
         doubts = f"The log says too little about {counted(len(self.doubts), 'good')}."
-        about.append(doubts if self.doubts else "The log says enough about every good.")
+        enough = f"{'Otherwise the' if self.notes else 'The'} log says enough about every good."
+        about.append(doubts if self.doubts else enough)
         return "\n".join(textwrap.fill(text, 100) for text in about) + f"\n\n{self._table()}"
 
     def _prediction(self) -> str:
@@ -79,8 +84,9 @@ class FitReport:
         return f"{table}\nand {hidden:,} more, in fit_report.goods" if hidden else table
 
 
-def report(log: Log, assumed: Assumptions, test: HeldOut) -> FitReport:
+def report(log: Log, assumed: Assumptions, supply: Floats, test: HeldOut) -> FitReport:
     """Return the report on a fit to this log."""
+    goods = _goods(log, assumed)
     return FitReport(
         records=len(log.buyers),
         buyers=float(log.buyers.sum()),
@@ -88,8 +94,8 @@ def report(log: Log, assumed: Assumptions, test: HeldOut) -> FitReport:
         error=test.error,
         baseline_error=test.baseline_error,
         margin=test.margin,
-        goods=_goods(log, assumed),
-        notes=tuple(_notes(log, assumed)),
+        goods=goods,
+        notes=(*_slip(log), *_notes(log, assumed), *_far_from_supply(log, assumed, supply, goods)),
     )
 
 
@@ -124,6 +130,42 @@ def _spread(log: Log, against_money: bool) -> Floats:
     times = np.maximum(log.offered.sum(axis=0), 1)
     y -= y.sum(axis=0, where=log.offered) / times
     return np.asarray(np.sqrt(np.square(y, out=y).sum(axis=0, where=log.offered) / times))
+
+
+def _slip(log: Log) -> list[str]:
+    """Point at a record so large that it alone shapes the market, as a typing error can."""
+    each = log.paid / log.buyers
+    row = each.argmax()
+    times, share = each[row] / np.median(each[each > 0]), log.paid[row] / log.paid.sum()
+    if times < _SLIP or share < _WEIGHTY:
+        return []
+    j = log.spent[row].argmax()
+    return [
+        f"One record holds {share:.0%} of all spending, at {times:,.0f} times the usual for a "
+        f"buyer. It took {log.spent[row, j] / log.prices[row, j]:g} of {listed([log.goods[j]])} at "
+        f"{log.prices[row, j]:g}. If that is a slip, correct it and fit again."
+    ]
+
+
+def _far_from_supply(
+    log: Log, assumed: Assumptions, supply: Floats, goods: pd.DataFrame
+) -> list[str]:
+    """Name the goods whose supply would clear only far from the logged prices."""
+    if not assumed.utility.linear:  # other bundles reveal their utilities at any prices
+        return []
+    sold = np.sum(log.spent / log.prices, axis=0, where=log.offered) / log.buyers.sum()
+    ratio = sold / supply
+    if not assumed.utility.keeps_money:  # scaling all prices scales all purchases, and no choice
+        worth = log.usual_prices * log.known
+        ratio *= (worth @ supply) / (worth @ sold)
+    far = ((ratio > _FAR) | (ratio < 1 / _FAR)) & (goods["buyers"] >= _FEW_BUYERS)
+    if not far.any():
+        return []
+    return [
+        f"The log's sales of {listed(list(goods.index[far]), 5)} are far out of proportion to the "
+        "supply, so the prices that would clear it are partly a guess. Check the supply, and fit "
+        "again after selling at the new prices."
+    ]
 
 
 def _notes(log: Log, assumed: Assumptions) -> list[str]:

@@ -12,6 +12,7 @@ from fisher_gym.core.tables.how import How, option
 from fisher_gym.fisher.fitting.arrays import record_counts
 from fisher_gym.fisher.fitting.columns import HOW_A_LOG_LOOKS, WORDS, Reading, amounts
 from fisher_gym.fisher.fitting.log import check_size, checked_log
+from fisher_gym.fisher.fitting.times import check_not_daily
 from fisher_gym.fisher.purchase_log import PRICE, PURCHASE, STOCK, heading
 
 Goods = dict[str, dict[str, Column]]  # by good and role
@@ -43,7 +44,17 @@ def wide_log(cells: Cells, how: How, buyers: Any) -> Reading:
         values[buyers] if isinstance(buyers, Column) else buyers, len(cells.lines)
     )
     log = checked_log(list(goods), table(PRICE), table(PURCHASE), counts, stock, cells.place)
+    goods_taken = np.count_nonzero(log.spent, axis=1)
+    if buyers is None and np.median(goods_taken) >= min(len(goods), 2):
+        check_not_daily(cells, [column for column in free if column not in used], how)
     return Reading(log, list(values))
+
+
+def has_log_headings(columns: list[Column]) -> bool:
+    """Tell whether some good has a column for its price and one for its purchases."""
+    if not any(PRICE in column.name.casefold() for column in columns):  # the styles are slow
+        return False
+    return any(_pairs(_goods(columns, style))[0] for style in _STYLES)
 
 
 def _goods(columns: list[Column], style: list[str]) -> Goods:
