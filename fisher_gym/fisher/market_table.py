@@ -7,6 +7,7 @@ from typing import Any
 from fisher_gym.core.arrays import is_sparse
 from fisher_gym.core.tables import Layout, Table, read_as
 from fisher_gym.core.tables.headings import MONEY, STOCK, WEIGHTS
+from fisher_gym.fisher.fitting.wide import has_log_headings
 
 _MATRICES = (".npz", ".mtx", ".mtx.gz")
 _BUYERS = Layout(
@@ -20,7 +21,22 @@ def table_fields(source: Any, **how: Any) -> dict[str, Any]:
         from fisher_gym.fisher.matrix_file import matrix_fields
 
         return matrix_fields(Path(source), how)
-    return read_as(_BUYERS, source, how, _fields)
+
+    def fields(table: Table) -> dict[str, Any]:
+        if how.get("goods") is None:
+            _refuse_log(table)
+        return _fields(table)
+
+    return read_as(_BUYERS, source, how, fields)
+
+
+def _refuse_log(table: Table) -> None:
+    if has_log_headings(table.origin.columns):
+        raise ValueError(
+            f"{table.place()} seems to be a log of prices and purchases, and not buyers' values. "
+            "Make a market from it with fisher-gym fit (in Python, Market.fit). If its columns "
+            "are goods, list them with --read goods= (in Python, goods=)."
+        )
 
 
 def _fields(table: Table) -> dict[str, Any]:
