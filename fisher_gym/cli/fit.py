@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import fisher_gym
-from fisher_gym.cli.options import numbers
+from fisher_gym.cli.options import by_good
 from fisher_gym.cli.reading import Read, reading_options
 from fisher_gym.core.formatting import printable
 
@@ -24,7 +24,11 @@ def fit(
         bool, typer.Option("--overwrite", help="Let --out replace a file that exists.")
     ] = False,
     supply: Annotated[
-        str, typer.Option(metavar="3,5,2", help="Each good's supply per buyer, or one for all.")
+        str,
+        typer.Option(
+            metavar="3,5,2",
+            help="Each good's supply per buyer, in order or as in tea=3,jam=5, or one for all.",
+        ),
     ] = "1",
     buyers: Annotated[
         str | None,
@@ -55,7 +59,7 @@ def fit(
         _check_out(out, overwrite)
     market = fisher_gym.Market.fit(
         log,
-        supply=numbers("--supply", supply),
+        supply=by_good("--supply", [supply]),
         buyers=float(buyers) if buyers and _is_number(buyers) else buyers,
         utility=utility,
         rho=rho,

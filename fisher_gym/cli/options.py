@@ -43,7 +43,9 @@ Buyers = Annotated[
 def several_markets(
     market: Annotated[list[str] | None, _market(help="A preset's name or a file.")] = None,
     penalty: Annotated[float | None, _market(help="The penalty multiplier (default 2).")] = None,
-    capacity: Annotated[str | None, _market(help="Each good's stock, as in 3,5,2.")] = None,
+    capacity: Annotated[
+        str | None, _market(help="Each good's stock, as in 3,5,2 or tea=3,jam=5.")
+    ] = None,
     utility: Annotated[
         str | None, _market(help="linear, quasi-linear, cobb-douglas, leontief or ces.")
     ] = None,
@@ -77,7 +79,7 @@ def several_markets(
     given = {
         "market": ",".join(market) if market else None,
         "penalty": penalty,
-        "capacity": None if capacity is None else numbers("--capacity", capacity),
+        "capacity": None if capacity is None else by_good("--capacity", [capacity]),
         "utility": utility,
         "rho": rho,
         "stock": stock,
@@ -170,6 +172,23 @@ def deliveries_of(texts: list[str]) -> Any:
         if not (t.strip().isdecimal() and amounts):
             raise ValueError(f"--deliveries takes BUYERS:AMOUNTS, as in 100:3,5,2, not {text!r}.")
     return [[int(t), numbers("--deliveries", amounts)] for t, amounts in pairs]
+
+
+def by_good(what: str, words: list[str], goods: tuple[str, ...] = ()) -> Any:
+    """Return the dict in words such as `tea=2 jam=1` or `tea=2,jam=1`, or the list in `2,1,0`."""
+    if not any("=" in word for word in words):
+        return numbers(what, ",".join(word.strip(",") for word in words))
+    amounts: dict[str, Any] = {}
+    for word in words:
+        is_one = word.rpartition("=")[0] in goods  # a name may hold a comma
+        for pair in [word] if is_one else re.split(r"(?<=\d),\s*(?=.*=)", word):
+            good, _, amount = pair.rpartition("=")
+            if not good or "," in amount:
+                raise ValueError(f"{what} takes pairs such as tea=2.5, not {pair!r}.")
+            if good in amounts:
+                raise ValueError(f"{what} names {good!r} twice. Give it one amount.")
+            amounts[good] = numbers(what, amount)
+    return amounts
 
 
 def numbers(option: str, text: str) -> float | list[float]:

@@ -2,7 +2,6 @@
 
 import json
 import math
-import re
 import sys
 import tempfile
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from fisher_gym.cli.options import Buyers, buyer_count, horizon, numbers, with_env_options
+from fisher_gym.cli.options import Buyers, buyer_count, by_good, horizon, with_env_options
 from fisher_gym.core.formatting import counted, printable, span_text
 from fisher_gym.core.registry import FISHER
 
@@ -70,15 +69,15 @@ def record(
     id: Id = None,
     prices: Annotated[
         list[str] | None,
-        typer.Option(help="What was charged, as in 1.5,2,0.8, if not the current prices."),
+        typer.Option(help="What was charged, as in tea=1.5 or 1.5,2,0.8, if not as posted."),
     ] = None,
     as_json: Json = False,
 ) -> None:
     """Enter what one buyer took, or the total of several."""
     sale = _open(file)
     sale.prices()  # the purchase was made at these, whatever another process enters meanwhile
-    charged = _by_good("--prices", prices, sale.goods) if prices else None
-    new = sale.record(_by_good("A purchase", purchase, sale.goods), buyers, id, charged)
+    charged = by_good("--prices", prices, sale.goods) if prices else None
+    new = sale.record(by_good("A purchase", purchase, sale.goods), buyers, id, charged)
     _show_entry(sale, new, as_json)
 
 
@@ -94,9 +93,7 @@ def restock(
 ) -> None:
     """Add stock that has come besides the planned deliveries, which add themselves."""
     sale = _open(file)
-    _show_entry(
-        sale, sale.restock(_by_good("A restock", amounts, sale.goods), id, planned), as_json
-    )
+    _show_entry(sale, sale.restock(by_good("A restock", amounts, sale.goods), id, planned), as_json)
 
 
 @sale_app.command()
@@ -156,23 +153,6 @@ def _open(file: Path) -> "Sale":
     from fisher_gym.sale.sale import Sale
 
     return Sale.open(file)
-
-
-def _by_good(what: str, words: list[str], goods: tuple[str, ...]) -> Any:
-    """Return the dict in words such as `tea=2 jam=1` or `tea=2,jam=1`, or the list in `2,1,0`."""
-    if not any("=" in word for word in words):
-        return numbers(what, ",".join(word.strip(",") for word in words))
-    amounts: dict[str, Any] = {}
-    for word in words:
-        is_one = word.rpartition("=")[0] in goods  # a name may hold a comma
-        for pair in [word] if is_one else re.split(r"(?<=\d),\s*(?=.*=)", word):
-            good, _, amount = pair.rpartition("=")
-            if not good or "," in amount:
-                raise ValueError(f"{what} takes pairs such as tea=2.5, not {pair!r}.")
-            if good in amounts:
-                raise ValueError(f"{what} names {good!r} twice. Give it one amount.")
-            amounts[good] = numbers(what, amount)
-    return amounts
 
 
 def _described(entry: dict[str, Any]) -> str:

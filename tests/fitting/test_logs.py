@@ -138,3 +138,86 @@ def test_the_command_saves_the_market_and_destroys_no_file(saved, tmp_path):
     assert out.read_text() == before
     CliRunner().invoke(app, [*words, "--seed", "1", "--overwrite"])
     assert out.read_text() != before
+
+
+@pytest.mark.parametrize(
+    ("heading", "days"),
+    [
+        ("Date", ["2027-01-01", "2027-01-02"]),
+        ("Datum", ["01.01.2027 17:00", "02.01.2027 17:30"]),
+        ("Week", ["1", "2"]),
+    ],
+)
+def test_a_row_for_each_day_is_not_taken_for_one_buyer(saved, heading, days):
+    path = saved(f"{heading},{WIDE}\n{days[0]},2,30,5,10\n{days[1]},3,20,4,20\n")
+    with pytest.raises(ValueError, match="seem to be totals"):
+        read_log(path, None, {})
+    assert_array_equal(read_log(path, 1, {}).buyers, [1, 1])
+
+
+def test_baskets_within_a_day_are_single_buyers(saved):
+    text = f"date,{WIDE}\n2027-01-01 09:00,2,3,5,1\n2027-01-01 09:05,3,2,4,2\n"
+    assert_array_equal(read_log(saved(text), None, {}).buyers, [1, 1])
+
+
+@pytest.mark.parametrize("heading", ["Households", "Families served", "Total clients"])
+def test_a_food_banks_count_of_buyers_is_found(saved, heading):
+    text = f"day,{heading},{WIDE}\n1,12,2,30,5,10\n2,9,3,20,4,20\n"
+    assert_array_equal(read_log(saved(text), None, {}).buyers, [12, 9])
+
+
+@pytest.mark.parametrize("place", [0, 12])
+def test_a_row_of_sums_is_refused_though_it_has_no_name(saved, place):
+    rows = ["2,1.5,5,", "3,,4,2"] * 6
+    rows.insert(place, "2.5,9,4.5,12")
+    with pytest.raises(ValueError, match=f"line {place + 2}: the purchases are the sums"):
+        read_log(saved("\n".join([WIDE, *rows])), None, {})
+    assert len(read_log(saved(f"{WIDE}\n2,1,5,0\n2,1,5,0\n2,2,5,0"), None, {}).buyers) == 3
+
+
+@pytest.mark.parametrize(
+    "days", [("02/02/2027", "31/01/2027", "30/01/2027"), ("2 Feb 27", "31 Jan 27", "30 Jan 27")]
+)
+def test_a_price_is_carried_forward_in_a_log_that_runs_backward(saved, days):
+    lines = "{},3,jam,9,1\n{},2,tea,2,1\n{},1,jam,5,1\n".format(*days)
+    log = read_log(saved("date,receipt,item,price,qty\n" + lines), None, {})
+    assert_array_equal(log.prices[log.spent[:, 1] > 0], [[5, 2]])
+
+
+RECEIPTS = (
+    "1,tea,2,1,{0},2027-05-01\n1,jam,5,1,{0},2027-06-01\n1,tea,3,1,{1},2027-07-01\n"
+    "1,jam,4,1,{1},2027-08-01\n"
+).format("2027-01-01", "2027-01-02")
+
+
+@pytest.mark.parametrize(
+    ("dates", "answer"),
+    [("Date,Expiry date", None), ("Datum,Best before", "Datum"), ("Date,Pack date", "Date")],
+)
+def test_only_the_day_of_the_sale_tells_receipts_apart(saved, dates, answer):
+    path = saved(f"receipt,item,price,qty,{dates}\n{RECEIPTS}")
+    assert_array_equal(read_log(path, None, {"date": answer}).spent, [[2, 5], [3, 4]])
+    if answer:
+        with pytest.raises(ValueError, match=f"--read date={answer}"):
+            read_log(path, None, {})
+
+
+@pytest.mark.parametrize("headings", [WIDE, "price tea,purchase tea,price jam,purchase jam"])
+def test_a_log_is_not_taken_for_a_market(saved, headings):
+    path = saved(f"{headings}\n2,3,5,1\n3,1,4,2\n")
+    with pytest.raises(ValueError, match="fisher-gym fit"):
+        Market.load(path)
+    assert len(Market.load(path, goods=headings.split(",")).goods) == 4
+    assert len(Market.load(saved("half price tea,jam\n1,2\n3,1\n")).goods) == 2
+
+
+def test_a_sales_own_file_is_no_log(tmp_path):
+    Sale.create(tmp_path / "sale.db", market="two-goods", policy="pacing")
+    with pytest.raises(ValueError, match="sale log"):
+        Market.fit(tmp_path / "sale.db")
+
+
+def test_the_command_takes_the_supply_by_name(saved, tmp_path):
+    log, out = saved(f"{WIDE}\n2,3,5,0\n3,0,4,2\n"), tmp_path / "fitted.json"
+    CliRunner().invoke(app, ["fit", str(log), "--out", str(out), "--supply", "jam=7,tea=2"])
+    assert Market.load(out).supply.tolist() == [2, 7]

@@ -53,6 +53,7 @@ def test_revisions_are_undone_in_turn(run):
         ("record s.db tea=lots", "takes numbers"),
         ("expect s.db many", "expect takes a whole number"),
         ("start new.db", "needs --market"),
+        ("start new.db --market m.csv --capacity tea=3", "do not match"),
         ("status m.csv", "not a sale"),
         ("log s.db --out m.csv", "is no sale's log"),
         ("log s.db --out s.db --overwrite", "ends in .csv"),
@@ -74,3 +75,10 @@ def test_the_log_is_safe_in_a_spreadsheet_and_fit_reads_it(run, tmp_path):
     assert pd.read_csv("log.csv")["id"][0] == "'=SUM(0)"
     run("fit log.csv --out fitted.json")
     assert json.loads((tmp_path / "fitted.json").read_text())["goods"] == list(sale.goods)
+
+
+def test_the_opening_stock_may_be_given_by_name(run, tmp_path):
+    (tmp_path / "n.csv").write_text('name,tea,"rice, 1kg"\nAnn,3,1\nBo,1,2\n')
+    line = "sale start n.db --market n.csv --policy pacing --capacity 'rice, 1kg=7,tea=9'"
+    run(line)
+    assert Sale.open("n.db").status()["stock"].to_dict() == {"tea": 9, "rice, 1kg": 7}
