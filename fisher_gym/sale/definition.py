@@ -94,6 +94,8 @@ def _chosen(given: Any, problem: FisherProblem) -> tuple[str, fisher_agents.Agen
     if spec and spec.tuned:
         given = search(spec, problem, given)
     name = spelling(given, problem)
+    if name == CODE and _is_plain_agent(given):
+        return type(given).__name__, given.for_problem(problem)
     if not isinstance(name, str) or name == CODE:
         raise ValueError(
             "A sale's file cannot hold Python code. Give a policy's name, as in "
@@ -104,6 +106,12 @@ def _chosen(given: Any, problem: FisherProblem) -> tuple[str, fisher_agents.Agen
     policy = parse_name(name, problem).make(problem)
     # By name, `pretrained` would refuse a revised supply.
     return name, policy.agent if isinstance(policy, fisher_agents.PretrainedAgent) else None
+
+
+def _is_plain_agent(given: Any) -> bool:
+    """Tell whether this is an agent that saves whole, as a user's own subclass would not."""
+    ours = type(given).__module__.startswith(f"{fisher_agents.__name__}.")
+    return ours and isinstance(given, fisher_agents.Agent) and given.record is not None
 
 
 def _agent_parts(agent: fisher_agents.Agent) -> dict[str, bytes]:

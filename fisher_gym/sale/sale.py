@@ -10,7 +10,13 @@ from fisher_gym.core.arrays import Floats
 from fisher_gym.core.limits import MAX_STEPS, count, flag
 from fisher_gym.fisher.conditions.keywords import buyer_range
 from fisher_gym.sale import reports
-from fisher_gym.sale.entries import checked_amounts, checked_id, checked_prices, is_repeat
+from fisher_gym.sale.entries import (
+    checked_amounts,
+    checked_id,
+    checked_prices,
+    is_repeat,
+    warn_of_overselling,
+)
 from fisher_gym.sale.events import DELIVERY, EXPECT, RECORD, RESTOCK, START, Event
 from fisher_gym.sale.file import SaleFile, check_free, create, opened
 
@@ -50,7 +56,7 @@ class Sale:
         Args:
             path: The file to write. One that holds anything is refused.
             market: A preset's name, a path, a `Market`, a DataFrame or a plain dict.
-            policy: A name, such as `"pacing:k=5"` or `"guarded:tuned"`, or a saved agent's folder.
+            policy: A name, such as `"pacing:k=5"` or `"guarded:tuned"`, or an agent or its folder.
             **keywords: Those of `FisherMarket-v0`, such as `n_buyers`, `capacity` and `stock`.
         """
         from fisher_gym.sale.clerk import opening
@@ -78,21 +84,25 @@ class Sale:
             purchase: Amounts in the goods' order, or by name, where a good left out counts as 0.
             buyers: How many buyers that stands for, with those who took nothing.
             id: A name for this entry, which makes it safe to repeat.
-            prices: What was charged. By default it is what this object's `prices` returned, even
-                if another process has entered something since. If that was not called after this
-                object's last entry, it is the sale's current prices.
+            prices: What was charged, in order or by name. For a good left out, it is what this
+                object's `prices` returned, even if another process has entered something since.
+                If that was not called after this object's last entry, it is the current price.
         """
         id, buyers = checked_id(id), count("buyers", buyers, MAX_STEPS)
         with opened(self.path, writing=True) as file:
             amounts = checked_amounts("purchase", purchase, file.terms)
-            paid = None if prices is None else checked_prices(prices, file.terms)
-            if is_repeat(file.with_id(id), kind=RECORD, amounts=amounts, buyers=buyers, paid=paid):
+            earlier, event = file.with_id(id), file.last().followed_by(RECORD, id)
+            paid = event.prices if self._posted is None else self._posted
+            if earlier and earlier.kind == RECORD:  # a repeat was made at the first one's prices
+                paid = earlier.paid
+            if prices is not None:
+                paid = checked_prices(prices, file.terms, paid)
+            if is_repeat(earlier, kind=RECORD, amounts=amounts, buyers=buyers, paid=paid):
                 return False
-            event = file.last().followed_by(RECORD, id)
-            if paid is None:
-                paid = event.prices if self._posted is None else self._posted
             self._enter(file, event._replace(buyers=buyers, amounts=amounts, paid=paid))
+            entered = file.last()
         self._posted = None
+        warn_of_overselling(entered, self.goods)
         return True
 
     def restock(self, amounts: Any, id: Id = None, planned: bool = False) -> bool:

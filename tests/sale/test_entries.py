@@ -65,7 +65,7 @@ def test_a_purchase_is_by_name_or_in_order(start, purchase):
         ({"id": " "}, "not blank"),
         ({"id": "x" * 201}, "shorter"),
         ({"prices": [1, 0]}, "must be positive"),
-        ({"prices": {"tea": 1}}, "'jam' is missing"),
+        ({"prices": [1, np.nan]}, "'jam' is missing"),
     ],
 )
 def test_a_bad_record_changes_nothing(start, entry, cause):
@@ -287,3 +287,24 @@ def test_a_memory_that_hides_its_state_is_not_kept(hidden):
 
     memories = Memories(Hiding(make_problem()), lambda running: None)
     assert memories.dump(memories.started()) is None
+
+
+def test_a_price_that_is_not_named_is_the_posted_one(start):
+    sale = start()
+    posted = sale.prices()["jam"]
+    assert sale.record([1, 1], id="a", prices={"tea": 2})
+    assert not sale.record([1, 1], id="a", prices={"tea": 2})
+    with pytest.raises(ValueError, match="different record"):
+        sale.record([1, 1], id="a", prices={"tea": 3})
+    assert sale.log()[["price tea", "price jam"]].to_numpy().tolist() == [[2, posted]]
+
+
+def test_a_record_beyond_soft_stock_is_pointed_out(start, caplog):
+    sale = start()
+    sale.record([40, 0])
+    assert not caplog.text
+    sale.record([0, 500])
+    assert "leaves -480 of good 'jam'" in caplog.text
+    caplog.clear()
+    sale.record([0, 0])
+    assert not caplog.text

@@ -4,9 +4,11 @@ import shutil
 import sqlite3
 from contextlib import closing
 
+import gymnasium as gym
 import numpy as np
 import pytest
 
+import fisher_agents
 from fisher_agents.storage import SHIPPED
 from fisher_gym import Market, Sale
 from fisher_gym.core.registry import FISHER, make_problem
@@ -149,3 +151,15 @@ def test_the_events_alone_give_the_same_prices(tmp_path, monkeypatch, loss):
         for sale in (steady, other):
             sale.record(purchase)
         assert other.prices().tolist() == steady.prices().tolist()
+
+
+def test_a_loaded_agent_runs_a_sale_unlike_the_one_that_it_was_trained_for(tmp_path):
+    keywords = {"market": "default", "n_buyers": 20, "capacity": [5, 10, 20, 30, 40]}
+    env = gym.make("FisherMarket-v0", **keywords)
+    agent = fisher_agents.load(SHIPPED / "default", env, transfer=True)
+    sale = Sale.create(tmp_path / "s.db", policy=agent, **keywords)
+    assert sale.prices().to_numpy() == pytest.approx(agent.predict(env.reset(seed=0)[0])[0])
+
+    agent.__class__ = type("Mine", (type(agent),), {})
+    with pytest.raises(ValueError, match="cannot hold Python code"):
+        Sale.create(tmp_path / "mine.db", policy=agent, **keywords)
