@@ -7,7 +7,7 @@ from typing import Any
 from fisher_gym.core.arrays import is_sparse
 from fisher_gym.core.tables import Layout, Table, read_as
 from fisher_gym.core.tables.headings import MONEY, STOCK, WEIGHTS
-from fisher_gym.fisher.fitting.wide import has_log_headings
+from fisher_gym.fisher.log_headings import has_log_headings
 
 _MATRICES = (".npz", ".mtx", ".mtx.gz")
 _BUYERS = Layout(

@@ -12,14 +12,8 @@ from fisher_gym.core.tables.cells import Cells, Column, listed, quoted
 from fisher_gym.core.tables.how import How
 from fisher_gym.core.tables.numerals import clear_codes, parse_numbers
 from fisher_gym.fisher.fitting.log import Log
-from fisher_gym.fisher.purchase_log import BUYERS, PRICE, PURCHASE, STOCK
+from fisher_gym.fisher.purchase_log import BUYERS
 
-# "Sales" is not among them, since it means money as often as units.
-WORDS = {
-    PRICE: "(?:unit[ _]?)?prices?(?:[ _]per[ _]unit)?",
-    PURCHASE: "(?:units?|quantity|qty)(?:[ _]?sold)?|purchases?|purchased|sold|bought|taken",
-    STOCK: "(?:opening[ _]?)?stock|on[ _]?hand",
-}
 _PEOPLE = f"{BUYERS}|customers|visitors|shoppers|clients|guests|households|families"
 _BUYERS = (
     rf"((n|no\.?|num|number|#|total) ?(of )?)?({_PEOPLE})( served)?"

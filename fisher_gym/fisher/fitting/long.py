@@ -11,9 +11,10 @@ from fisher_gym.core.tables.headings import BUYER, GOOD, SUFFIX
 from fisher_gym.core.tables.how import How, option
 from fisher_gym.core.tables.roles import rows_named
 from fisher_gym.fisher.fitting.arrays import record_counts
-from fisher_gym.fisher.fitting.columns import HOW_A_LOG_LOOKS, WORDS, Reading, amounts, only_column
+from fisher_gym.fisher.fitting.columns import HOW_A_LOG_LOOKS, Reading, amounts, only_column
 from fisher_gym.fisher.fitting.log import check_amounts, check_size, checked_log
 from fisher_gym.fisher.fitting.times import calendar_order, time_columns
+from fisher_gym.fisher.log_headings import WORDS
 from fisher_gym.fisher.purchase_log import PRICE, PURCHASE, STOCK
 
 _GOOD = f"{GOOD}|(sku|article){SUFFIX}"
