@@ -147,3 +147,15 @@ def test_training_under_conditions_goes_on_from_field(tmp_path):
 
 def test_paired_losses_count_a_disaster_for_its_opposite():
     assert paired(np.array([1, 2, 0, 100])).tolist() == [1, -98, -1, 98]
+
+
+@pytest.mark.parametrize("order", ["sorted", "periodic"])
+@pytest.mark.parametrize("rows", [40, 400])
+def test_a_long_tailed_table_is_priced_as_well_on_both_sides_of_the_tied_types(rows, order):
+    rng = np.random.default_rng(0)
+    favourite = np.arange(rows) % 4 if order == "periodic" else np.arange(rows) * 4 // rows
+    u = rng.integers(1, 4, (rows, 4)) + np.eye(4)[favourite] * favourite[:, None]
+    market = Market(utilities=u, budgets=np.sort(1 + rng.pareto(3, rows)))
+    keywords = {"market": market, "n_buyers": 40, "price_period": 5}
+    scores = shortfalls({"field": FieldAgent, "guarded": "guarded"}, **keywords)
+    assert scores["field"] < 1.1 * scores["guarded"]
