@@ -159,3 +159,11 @@ def test_a_long_tailed_table_is_priced_as_well_on_both_sides_of_the_tied_types(r
     keywords = {"market": market, "n_buyers": 40, "price_period": 5}
     scores = shortfalls({"field": FieldAgent, "guarded": "guarded"}, **keywords)
     assert scores["field"] < 1.1 * scores["guarded"]
+
+
+@pytest.mark.parametrize("goods", [30, 100])
+def test_held_prices_guard_many_thin_goods(goods):
+    market = Market(utilities=np.random.default_rng(0).random((150, goods)))
+    keywords = {"market": market, "n_buyers": 2 * goods, "price_period": 20}
+    scores = shortfalls({"field": FieldAgent, "pacing": "pacing"}, 16, **keywords)
+    assert scores["field"] < scores["pacing"]

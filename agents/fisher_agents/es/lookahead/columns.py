@@ -140,6 +140,7 @@ class Public(NamedTuple):
     tied: Floats  # the share of its buyers whom the tie rule can send elsewhere in a period
     lump: float  # a typical budget, weighing buyers by their money
     crowd: float
+    skew: float
     rho: float
     bundles: float  # 1 unless buyers are linear
     hard: float

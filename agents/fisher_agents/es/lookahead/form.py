@@ -13,6 +13,7 @@ from fisher_agents.es.lookahead import columns as at
 from fisher_agents.es.lookahead.buyers import buyers_of, wants_of
 from fisher_agents.es.lookahead.clock import Clock
 from fisher_agents.es.lookahead.columns import UNITS, Overall, Public, Wants, Weights, Work
+from fisher_agents.es.lookahead.held import tail_skew
 from fisher_agents.es.lookahead.rule import set_prices
 from fisher_agents.es.lookahead.steering import OF_TRY, TRIES
 from fisher_agents.es.lookahead.ties import WIDTHS, Pools, tie, ties_of
@@ -72,6 +73,7 @@ class FieldForm(CompiledForm):
             tied=self._ties.shares,
             lump=float(money @ buyers.budgets / money.sum() ** 2),
             crowd=float(money.sum() ** 2 / (money @ money) / s.m),
+            skew=tail_skew(s.m),
             rho=float(s.rules.rho),
             bundles=float(not s.utility_function.linear),
             hard=float(s.rules.hard),

@@ -12,7 +12,17 @@ from fisher_gym.core.compiled import lean_kernel
 from fisher_gym.core.simd import LaneArray, get, if_above, lanes
 
 _BISECTIONS = 12
+_SKEW, _TRAINED_GOODS = 0.4, 32
 _SLOPE = math.pi / math.sqrt(3)  # of the logistic function whose law has variance 1
+
+
+def tail_skew(m: int) -> float:
+    """Return how much variance a unit of distance adds to the tail, in typical sales.
+
+    A sum of a few sales has a fatter tail than a logistic law. That matters as goods grow many,
+    since `λ` is about `2m` prices. The weights allow for it up to the most goods that they met.
+    """
+    return _SKEW * max(1 - _TRAINED_GOODS / m, 0.0)
 
 
 class Period(NamedTuple):
@@ -45,8 +55,11 @@ def others_spending(others: Any, variance: float, worth: Any, sizes: LaneArray) 
 
 
 @lean_kernel
-def held_price(c: Period, sizes: LaneArray, least: float) -> Any:
-    """Return the best price for buyers who cannot go elsewhere, from `least` up to the penalty."""
+def held_price(c: Period, sizes: LaneArray, least: float, skew: float) -> Any:
+    """Return the best price for buyers who cannot go elsewhere, from `least` up to the penalty.
+
+    The `skew` is that of `tail_skew`.
+    """
     if not len(sizes):
         return lanes(least)
     spent, smallest = lanes(1e-20), c.overuse * c.z
@@ -56,6 +69,7 @@ def held_price(c: Period, sizes: LaneArray, least: float) -> Any:
     high = max(c.overuse, least)
     low = min(max(max(0.3 * (c.later + c.others + smallest) / c.z, c.floor), least), high)
     sharpness = _SLOPE / (c.spread + 1e-4 * smallest + 1e-20)
+    fattening = skew / (c.others + 1e-9)
     for _ in range(_BISECTIONS):
         price, cost = math.sqrt(low * high), lanes(0.0)
         room = price * c.z - c.others
@@ -63,7 +77,10 @@ def held_price(c: Period, sizes: LaneArray, least: float) -> Any:
         for s in range(len(sizes)):
             size = get(sizes, (s, at.SIZE))
             slack = room - size
-            overrun = 1.0 / (1.0 + math.exp(slack * sharpness))
+            distance = slack * sharpness
+            if skew:
+                distance /= math.sqrt(1.0 + fattening * max(slack, 0.0))
+            overrun = 1.0 / (1.0 + math.exp(distance))
             left = max(slack, 0.0) + 0.5 * c.spread + 1e-9
             rise = c.bend * value * (size + c.spread * c.spread / left) / left
             inside = min(max(value, c.floor) + rise, c.overuse)

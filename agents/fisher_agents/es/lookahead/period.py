@@ -46,7 +46,7 @@ def held_step(
         local, risk = local_inputs(total, moment, public, sizes, memory, goods, j)
         see_good(work.layer, UNITS, w.units, b, local)
         period = _period(total, others, risk, terms, public, w, b, memory, work, j)
-        price = held_price(period, sizes, math.exp(public.least[j]))
+        price = held_price(period, sizes, math.exp(public.least[j]), public.skew)
         price *= math.exp(thinness(memory, goods, j) * head(work, w, b, at.ON_MARKUP))
         spent, lump = get(goods, (j, at.SPENT)), get(goods, (j, at.LUMP))
         demand = get(goods, (j, at.LATER)) * spent + lump + 2.0 * spread
@@ -55,7 +55,7 @@ def held_step(
         worth = price * period.z
         if straddle:  # some buyers come after a delivery, and take from the far window
             rest = _rest_of(period, moment.period, sizes, memory, goods, j)
-            after = held_price(rest, sizes, math.exp(public.least[j]))
+            after = held_price(rest, sizes, math.exp(public.least[j]), public.skew)
             on_after = head(work, w, b, at.ON_DISCOUNT) + head(work, w, b, at.ON_MARKUP)
             after *= math.exp(beyond(moment.period, goods, j) * on_after)
             price += straddle * (after - price)
