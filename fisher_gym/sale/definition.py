@@ -69,7 +69,10 @@ class Definition:
             folder = Path(name)
             (folder / MANIFEST).write_bytes(manifest)
             (folder / str(named_weights(folder))).write_bytes(weights)
-            return fisher_agents.load(folder, problem, transfer=True)
+            try:
+                return fisher_agents.load(folder, problem, transfer=True)
+            except ValueError as error:  # the scratch folder means nothing to a seller
+                raise ValueError(str(error).replace(name, "the sale's file")) from None
 
 
 def _check_storable(problem: FisherProblem) -> None:

@@ -80,12 +80,19 @@ def test_each_condition(tmp_path, conditions):
     check(tmp_path / "s.db", "inferred:caution=2", conditions)
 
 
-def test_single_buyers_share_a_held_price_across_deliveries_and_expiry(tmp_path):
-    keywords = {"market": "default", "n_buyers": 20, "price_period": 4}
-    keywords |= {"deliveries": 3, "shelf_life": 6}
+@pytest.mark.parametrize(
+    "keywords",
+    [
+        {"price_period": 4, "deliveries": 3, "shelf_life": 6},
+        {"price_period": [2, 4, 3]},
+        {"price_period": 2, "market": Market.load("default").replace(utility="leontief")},
+    ],
+)
+def test_single_buyers_share_a_held_price_to_the_last_bit(tmp_path, keywords):
+    keywords = {"market": "default", "n_buyers": 15} | keywords
     problem = make_problem(**keywords)
-    policy, simulator = make_policy("mirror", problem), problem.simulator(1, "test")
-    sale = Sale.create(tmp_path / "s.db", policy="mirror", **keywords)
+    policy, simulator = make_policy("inferred", problem), problem.simulator(1, "test")
+    sale = Sale.create(tmp_path / "s.db", policy="inferred", **keywords)
 
     def record(simulator, sales):
         sold, reopened = problem.info(sales.frame), Sale.open(sale.path)
@@ -93,14 +100,14 @@ def test_single_buyers_share_a_held_price_across_deliveries_and_expiry(tmp_path)
         reopened.record(sold["purchase"][0])
 
     simulator.watchers["sale"], info = record, {}
-    simulator.seed(np.arange(1), [0])
+    simulator.seed(np.arange(1), [1])
     simulator.reset(np.arange(1))
     policy.start(1)
     while not simulator.done[0]:
         assert sale.status()["stock"].tolist() == simulator.observation[0, :-1].tolist()
         simulator.step(np.array(policy.price(simulator.observation.copy(), info)))
         info = problem.info(simulator.frame)
-    assert len(sale.log()) == 20
+    assert len(sale.log()) == 15
 
 
 def test_a_sale_needs_neither_its_table_nor_its_agent_nor_its_place(tmp_path):
