@@ -71,7 +71,7 @@ class InferredPricing(EmpiricalPricing):
         total = paid = spent.sum(axis=1)
         if s.rules.whole:
             total = buyers * before_rounding(paid / buyers, p / s.mean_budget)
-        if s.conditions and utility.keeps_money:
+        if utility.keeps_money:
             # Money that seems to be missing belongs to those who keep theirs, not to giants.
             missing = self.budgets.t * (1 - self.budgets.mean.ravel())
             total = total + np.where(spent[:, -1] > 0, missing.clip(0, 1), 0)
