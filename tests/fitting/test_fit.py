@@ -76,14 +76,16 @@ def test_the_baseline_error_is_that_of_mean_shares():
     assert report.error == pytest.approx(report.baseline_error, abs=0.01)  # prices tell nothing
 
 
-@pytest.mark.parametrize(("records", "tested"), [(4, 0), (5, 5), (250, 100), (10_005, 2000)])
+@pytest.mark.parametrize(
+    ("records", "tested"), [(4, 0), (5, 5), (250, 250), (1250, 500), (10_005, 2000)]
+)
 def test_held_out_records_are_unseen(records, tested):
     # Only the first record shows that anyone wants jam, so a fit that lacks it must miss it.
     x = np.eye(2)[np.r_[1, np.zeros(records - 1, int)]]
     report = Market.fit([1, 1], x, utility="cobb-douglas").fit_report
     assert report.held_out == tested
     assert ("untested" in str(report)) == (tested == 0)
-    if tested == records:
+    if tested == records == 5:
         assert report.error == pytest.approx((2 + 4 * 2 / 16) / 5)
 
 

@@ -15,7 +15,7 @@ from fisher_gym.fisher.fitting.log import Log
 
 _NO_MONEY = 1e-6  # in mean budgets: what a visitor who only looks is given, since 0 is no budget
 _LOOKING_TYPES = 64
-_FOLDS, _ENOUGH_HELD_OUT, _MOST_HELD_OUT = 5, 100, 2000
+_FOLDS, _ENOUGH_HELD_OUT, _MOST_HELD_OUT = 5, 500, 2000
 
 
 class HeldOut(NamedTuple):
