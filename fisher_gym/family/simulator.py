@@ -13,7 +13,8 @@ from fisher_gym.family.features import Observer
 from fisher_gym.fisher import columns as at
 from fisher_gym.fisher.conditions.scaling import plain_states
 from fisher_gym.fisher.plans import Plan, Plans
-from fisher_gym.fisher.scaling import bonuses, follow_buyers, scaled_prices
+from fisher_gym.fisher.scaling import scaled_prices
+from fisher_gym.fisher.shaping import bonuses, follow_buyers
 from fisher_gym.fisher.simulator import FisherSimulator
 
 Planner = Callable[[str, Ints], Iterable[tuple[Ints, Plan]]]

@@ -2,8 +2,7 @@
 
 Write `τ` for the buyers left and `s_j = max(remaining_j, 0)/d_j` for a good's stock, counted in
 buyers. Pacing posts `r_j` times the scarcity `(τ + m)/s_j`, up to its cap. Actions and features
-are built on that rule and use public constants alone. Only the reward's bonus, which no policy
-sees, uses the buyer and the expected equilibrium prices `p*`.
+are built on that rule and use public constants alone. The reward's bonus is in `shaping`.
 
 Under selling conditions, the same transforms apply to the plain state in which `pacing` would post
 the same prices.
@@ -24,18 +23,15 @@ from fisher_gym.core.scaling import Scaling
 from fisher_gym.core.simulator import REFUSED
 from fisher_gym.fisher import columns as at
 from fisher_gym.fisher.columns import start_of
-from fisher_gym.fisher.conditions.scaling import add_terms, collect_bonuses, plain_states
-from fisher_gym.fisher.dynamics import Queue, last_buyer, one_good_step, plan_of
-from fisher_gym.fisher.plans import ONE_GOOD, packed
+from fisher_gym.fisher.conditions.scaling import plain_states
+from fisher_gym.fisher.dynamics import Queue, one_good_step, plan_of
+from fisher_gym.fisher.plans import packed
 from fisher_gym.fisher.setting import FisherSetting
-from fisher_gym.fisher.simulator import FisherSimulator, Sales
-from fisher_gym.fisher.utility import Utility
-from fisher_gym.fisher.utility.base import soft_demand
+from fisher_gym.fisher.shaping import bonuses, follow_buyers, one_good_bonus
 
 Features = NDArray[np.float32]
 _FLOAT32 = np.dtype(np.float32)
 SPAN = math.log(5)  # an action of ±1 multiplies or divides pacing's price by 5
-_WATCHER = "shaping"  # its name among a simulator's watchers
 BOUND = 4.0  # on every feature
 _LEVEL, _LOG_LEFT, _SHARE_LEFT = _OVERALL = range(-3, 0)  # the features after those of the goods
 
@@ -46,11 +42,6 @@ class FisherScaling(Scaling):
     The features are each good's log scarcity relative to the market's; how near each good is to
     selling out; the market's log scarcity, from the mean of `s`; `log τ`; and `τ/n`. Log
     scarcities wander by about `√(m/(τ + m))`, and are given in that unit.
-
-    Write `S` for the setting's `spending`, which is `E[w]` unless buyers keep money. The bonus
-    takes away the `w·log U` that the buyer would have had at `p*`, adds `w − S`, and adds the
-    change in the potential `S·τ·log((V + 1)/(τ + 1))`, where `V` is the stock's worth at `p*`,
-    counted in buyers. The potential starts and ends at 0.
     """
 
     def __init__(self, setting: FisherSetting) -> None:
@@ -110,46 +101,6 @@ def scaled_prices(constants: Floats, actions: Floats, state: Floats) -> Floats:
             "Give a row per episode."
         )
     return prices
-
-
-def bonuses(simulator: Any, frame: Floats) -> Floats:
-    """Return each row's shaping term, for the step that wrote this frame."""
-    if simulator.plans.schedule:
-        return simulator.watchers[_WATCHER].collect(simulator)
-    return _of_buyers(simulator, frame, simulator.queue.table, simulator.queue.index)
-
-
-def follow_buyers(simulator: FisherSimulator) -> None:
-    """Prepare a simulator with selling conditions for `bonuses`."""
-    simulator.watchers.setdefault(_WATCHER, _Shaping(len(simulator.done)))
-
-
-class _Shaping:
-    """Sums the terms of all the buyers in a step, and adds the change in the potential."""
-
-    def __init__(self, batch: int) -> None:
-        self._terms, self._potential = np.zeros((2, batch))
-
-    def __call__(self, simulator: FisherSimulator, sales: Sales) -> None:
-        terms = _of_buyers(simulator, sales.frame, sales.table, sales.queue)
-        add_terms(sales.served, terms, simulator.state, self._terms, self._potential)
-
-    def collect(self, simulator: Any) -> Floats:
-        """Return each row's bonus since the last call."""
-        plans, out = simulator.plans, np.empty(len(self._terms))
-        played = plans.constants, plans.schedule, simulator.state, simulator.done
-        collect_bonuses(*played, self._terms, self._potential, out, *np.empty((3, plans.m + 1)))
-        return out
-
-
-def _of_buyers(simulator: FisherSimulator, frame: Floats, table: Floats, queue: Queue) -> Floats:
-    plans, out = simulator.plans, np.empty(len(frame))
-    arrays = plans.constants, table, queue, simulator.state, frame, out
-    if plans.any_one_good:
-        _one_good_bonuses(*arrays)
-    for utility, step in plans.steps.items():
-        _bundle_bonuses(utility, step, *arrays, np.empty(plans.m))
-    return out
 
 
 @lean_kernel
@@ -213,69 +164,6 @@ def _observe(constants: Floats, state: Floats, features: Features) -> bool:
 
 
 @lean_kernel
-def _bonus(own: Floats, state: Floats, frame: Floats, row: Any, w: float, log_u: float) -> Any:
-    """Return a row's bonus, given its last buyer's budget and log utility at `p*`."""
-    if state[row, at.SERVED] == 0 or w == 0:
-        return 0.0
-    if own[at.NUMBERS, at.CONDITIONED]:  # the potential then changes once for the whole step
-        return w * (1 - log_u) - own[at.NUMBERS, at.SPENDING]
-    tau = own[at.NUMBERS, at.N] - state[row, at.SERVED]
-    before = after = spending = own[at.NUMBERS, at.SPENDING]  # S·(V + 1)
-    m = uint(state.shape[1] - 1)
-    for j in range(m):
-        taken = frame[row, start_of(at.PURCHASE, m) + j]
-        before += own[at.STATIC, j] * max(state[row, j] + taken, 0.0)
-        after += own[at.STATIC, j] * max(state[row, j], 0.0)
-    change = tau * math.log(after / (spending * (tau + 1)))
-    change -= (tau + 1) * math.log(before / (spending * (tau + 2)))
-    return spending * (change - 1) + w * (1 - log_u)
-
-
-@lean_kernel
-def _one_good_bonus(
-    own: Floats, table: Floats, queue: Queue, state: Floats, frame: Floats, row: Any
-) -> float:
-    buyer, best = last_buyer(queue, state, row), 0.0
-    for j in range(uint(state.shape[1] - 1)):
-        best = max(best, table[buyer, at.FIRST_UTILITY + j] / own[at.STATIC, j])
-    w = table[buyer, at.BUDGET]
-    return _bonus(own, state, frame, row, w, math.log(w * best))
-
-
-@lean_kernel
-def _one_good_bonuses(
-    constants: Floats, table: Floats, queue: Queue, state: Floats, frame: Floats, out: Floats
-) -> None:
-    for row in range(uint(len(state))):
-        own = constants[plan_of(constants, row)]
-        if own[at.NUMBERS, at.STEP] == ONE_GOOD:
-            out[row] = _one_good_bonus(own, table, queue, state, frame, row)
-
-
-@lean_kernel
-def _bundle_bonuses(
-    utility: Utility,
-    step: int,
-    constants: Floats,
-    table: Floats,
-    queue: Queue,
-    state: Floats,
-    frame: Floats,
-    out: Floats,
-    x: Floats,
-) -> None:
-    for row in range(uint(len(state))):
-        own = constants[plan_of(constants, row)]
-        if own[at.NUMBERS, at.STEP] == step:
-            buyer = table[last_buyer(queue, state, row)]
-            w, u = buyer[at.BUDGET], buyer[at.FIRST_UTILITY :]
-            for j in range(len(x)):
-                x[j] = 0.0
-            log_u = soft_demand(utility, w, u, own[at.STATIC], x)
-            out[row] = _bonus(own, state, frame, row, w, log_u)
-
-
-@lean_kernel
 def _step(
     constants: Floats,
     table: Floats,
@@ -294,5 +182,5 @@ def _step(
     if one_good_step(constants, table, queue, keys, state, done, prices, frame) == REFUSED:
         return np.nan
     _observe(constants, state, features[None, :])
-    bonus = _one_good_bonus(own, table, queue, state, frame, uint(0))
+    bonus = one_good_bonus(own, table, queue, state, frame, uint(0))
     return 1 / own[at.NUMBERS, at.MEAN_BUDGET] * (frame[0, at.REWARD] + bonus)
