@@ -26,7 +26,8 @@ Horizons = Annotated[
     Option(
         "--buyers",
         "--horizon",
-        help="The lengths of an episode (default 250,1000,4000).",
+        help="The lengths of an episode (default 250,1000,4000). Ranges of one proportion, as in "
+        "50-150,100-300, hide them.",
         metavar="N,N,…",
     ),
 ]
@@ -77,10 +78,11 @@ def scale(run: Run, keywords: dict[str, Any], buyers: Horizons = None) -> None:
     """Score policies against the number of buyers, with fitted log-log slopes."""
     text = ",".join(buyers or ["250,1000,4000"])
     try:
-        horizons = [int(part) for part in text.split(",")]
+        horizons = [options.buyer_count(part) for part in text.split(",")]
     except ValueError:
         raise ValueError(
-            f"--buyers takes whole numbers, as in 250,1000,4000, not {text!r}."
+            f"--buyers takes whole numbers, as in 250,1000,4000, not {text!r}. Ranges, as in "
+            "50-150,100-300, hide the number."
         ) from None
     run.deliver(fisher_gym.scale, keywords | {"horizons": horizons})
 

@@ -10,6 +10,7 @@ import pandas as pd
 from fisher_gym.core.errors import unknown
 from fisher_gym.core.formatting import spaced
 from fisher_gym.core.limits import MAX_STEPS, count
+from fisher_gym.core.problem import Problem
 from fisher_gym.core.registry import FISHER, make_problem, problem_class
 from fisher_gym.evaluation.caveats import settings
 from fisher_gym.evaluation.compare import compare
@@ -151,7 +152,7 @@ class Growth(Series):
 
 def scale(
     policies: Any = None,
-    horizons: Iterable[int] = (250, 1000, 4000),
+    horizons: Iterable[int | tuple[int, int]] = (250, 1000, 4000),
     *,
     env: str = FISHER,
     episodes: int | None = None,
@@ -166,10 +167,15 @@ def scale(
 
     The other arguments are those of `compare`. Each policy is made, and tuned, afresh at each
     horizon, so give names, classes or functions rather than `Policy` objects.
+
+    To hide the number of buyers, give ranges of one proportion, as in `[(50, 150), (100, 300)]`.
+    Each range's upper end is then its horizon.
     """
     if not isinstance(env, str):
         raise ValueError("An env that exists has one horizon. Give scale its id and keywords.")
-    given = horizons if isinstance(horizons, Iterable) else [horizons]
+    given: list[Any] = list(horizons) if isinstance(horizons, Iterable) else [horizons]
+    if any(np.shape(n) == (2,) for n in given):
+        given, keywords = _from_ranges(given, problem_class(env), keywords)
     lengths = sorted({count("Each horizon", n, MAX_STEPS) for n in given})
     if len(lengths) < 2:
         raise ValueError("A slope needs at least two different horizons, such as 250,1000,4000.")
@@ -179,6 +185,26 @@ def scale(
     run["metrics"] = checked_metrics(metrics, problems[-1])
     comparisons = {p.n: compare(policies, env=p, progress=progress, **run) for p in problems}
     return Growth(comparisons, keywords)
+
+
+def _from_ranges(
+    ranges: list[Any], kind: type[Problem], keywords: dict[str, Any]
+) -> tuple[list[int], dict[str, Any]]:
+    """Return the ranges' upper ends, and keywords from which `at_horizon` makes each range."""
+    key = kind.horizon_keyword
+    if key in keywords or any(np.shape(pair) != (2,) for pair in ranges):
+        raise ValueError(f"If one horizon is a range, give them all as ranges, and no {key}.")
+    pairs = [tuple(count("Each end of a range", n, MAX_STEPS) for n in pair) for pair in ranges]
+    longest = max(pairs, key=max)
+    keywords = keywords | {key: longest}
+    for low, high in pairs:
+        made = kind.at_horizon(keywords, high)[key]
+        if made != (low, high):
+            raise ValueError(
+                f"A slope needs ranges of one proportion. Beside {longest}, use {made} in place "
+                f"of {(low, high)}."
+            )
+    return [high for _, high in pairs], keywords
 
 
 def _exponent(fit: Slope) -> str:

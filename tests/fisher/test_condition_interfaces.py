@@ -6,6 +6,7 @@ import pickle
 
 import gymnasium as gym
 import numpy as np
+import pandas as pd
 import pytest
 from gymnasium.utils.env_checker import check_env
 from hypothesis import given, settings
@@ -218,3 +219,23 @@ def test_scale_keeps_a_range_and_equal_lots_in_proportion():
 def test_bad_conditions_are_refused(keywords, message):
     with pytest.raises(ValueError, match=message):
         gym.make("FisherMarket-v0", **keywords)
+
+
+def test_scale_takes_ranges_of_one_proportion():
+    growth = fisher_gym.scale(["pacing"], [(10, 30), (3, 10)], episodes=4, progress=False)
+    for ends in [(3, 10), (10, 30)]:
+        alone = fisher_gym.compare(["pacing"], n_buyers=ends, episodes=4, progress=False)
+        assert growth.comparisons[ends[1]].episodes.equals(alone.episodes)
+    with pytest.raises(ValueError, match=r"use \(5, 15\) in place of \(9, 15\)"):
+        fisher_gym.scale(["pacing"], [(9, 15), (10, 30)])
+    with pytest.raises(ValueError, match="all as ranges"):
+        fisher_gym.scale(["pacing"], [15, (10, 30)])
+
+
+def test_a_table_of_deliveries_is_refused_with_a_way_that_works():
+    table = pd.DataFrame({"good 3": [7, 1], "good 0": [2, 5]}, index=[4, 9])
+    with pytest.raises(ValueError, match=r'table.to_dict\("index"\)'):
+        FisherProblem(deliveries=table)
+    conditions = FisherProblem(deliveries=table.to_dict("index")).conditions
+    assert conditions.times == (0, 4, 9)
+    assert conditions.amounts[1:] == ((2, 0, 0, 7, 0), (5, 0, 0, 1, 0))

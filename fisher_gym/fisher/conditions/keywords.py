@@ -106,6 +106,11 @@ def _equal_lots(
 
 
 def _listed(deliveries: Any, most: int, goods: Names) -> list[tuple[int, Floats]]:
+    if hasattr(deliveries, "iterrows"):  # whose index may be times, or only the rows' numbers
+        raise ValueError(
+            "A table of deliveries does not say which numbers are times. Index it by the buyers "
+            'served, with a column for each good, and pass deliveries=table.to_dict("index").'
+        )
     pairs = list(deliveries.items()) if isinstance(deliveries, Mapping) else deliveries
     if not is_list(pairs) or not all(is_list(pair) and len(pair) == 2 for pair in pairs):
         raise ValueError(
