@@ -98,7 +98,10 @@ class Growth(Series):
 
     def heading(self) -> str:
         subject = self.problem.market.name + settings(self.problem)
-        return self._heading(subject, f"at each number of {self.problem.step_noun}s")
+        extent = f"at each number of {self.problem.step_noun}s"
+        if self.problem.horizon_keyword in self._shared:
+            extent += f" (the top of a hidden range, as in {self.problem.horizon_text()})"
+        return self._heading(subject, extent)
 
     def summaries(self) -> list[pd.DataFrame]:
         names = [spaced(name) for name in self.fitted]

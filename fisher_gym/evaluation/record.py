@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 from importlib import metadata
 from typing import Any
 
+import pandas as pd
+
 from fisher_gym.core.problem import Problem
 from fisher_gym.evaluation.policies import CODE, spelling
 from fisher_gym.evaluation.rollout import Episodes
@@ -51,13 +53,32 @@ def shared_keywords(given: Mapping[str, Any], problem: Problem) -> dict[str, Any
     """Return the keywords that were given for several problems, of which this is one, for JSON.
 
     Numbers stay as they were given, since a problem spells out `deliveries=3` for its own size.
+    So do deliveries and periods in any form: it would also add a lot at time 0 to its own opening
+    stock, order amounts by its own goods, and drop the periods that it does not reach.
     """
     spelt = problem.keywords()
-    return {
+    shared = {
         key: given[key] if _is_numbers(given[key]) else value
         for key, value in spelt.items()
         if key in given
     }
+    shared |= {key: _plain(given[key]) for key in ("deliveries", "price_period") if key in given}
+    if isinstance(given.get("deliveries"), Mapping):  # JSON would turn its times into text
+        shared["deliveries"] = _plain(list(given["deliveries"].items()))
+    if isinstance(given.get("price_period"), pd.Series):  # whose labels mean nothing
+        shared["price_period"] = given["price_period"].tolist()
+    return shared
+
+
+def _plain(value: Any) -> Any:
+    """Return nested numbers in Python's own types, with any labels that they have."""
+    if isinstance(value, pd.Series) and value.index.equals(pd.RangeIndex(len(value))):
+        value = value.to_numpy()
+    if isinstance(value, Mapping | pd.Series):
+        return {str(label): _plain(entry) for label, entry in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(entry) for entry in value]
+    return _plain(value.tolist()) if hasattr(value, "tolist") else value
 
 
 def _is_numbers(value: Any) -> bool:

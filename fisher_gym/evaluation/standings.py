@@ -136,7 +136,10 @@ class Standings(Series):
 
     def heading(self) -> str:
         markets = counted(len(self.markets), "market")
-        return self._heading(f"suite{settings(self.problem)}", f"on each of {markets}")
+        extent = f"on each of {markets}"
+        if isinstance(self.changed.get(self.problem.horizon_keyword), list | tuple):
+            extent = f"of {self.problem.horizon_text()} {extent}"
+        return self._heading(f"suite{settings(self.problem)}", extent)
 
     def summaries(self) -> list[pd.DataFrame]:
         labels, by = list(self.overall.index), self.problem.rank_by

@@ -17,6 +17,7 @@ from fisher_baselines import DualGradient, PacingPricing
 from fisher_gym.evaluation.search import shortened
 from fisher_gym.fisher.problem import FisherProblem
 
+GOODS = [f"good {j}" for j in range(5)]
 LOTS = {"capacity": [30, 0, 20, 9, 40], "deliveries": [[4, [50, 40, 0, 30, 9]], [9, 25]]}
 CONDITIONS = {
     "period": {"n_buyers": 14, "price_period": 4},
@@ -226,6 +227,7 @@ def test_scale_takes_ranges_of_one_proportion():
     for ends in [(3, 10), (10, 30)]:
         alone = fisher_gym.compare(["pacing"], n_buyers=ends, episodes=4, progress=False)
         assert growth.comparisons[ends[1]].episodes.equals(alone.episodes)
+    assert "hidden range, as in 10 to 30 buyers" in growth.heading()
     with pytest.raises(ValueError, match=r"use \(5, 15\) in place of \(9, 15\)"):
         fisher_gym.scale(["pacing"], [(9, 15), (10, 30)])
     with pytest.raises(ValueError, match="all as ranges"):
@@ -239,3 +241,23 @@ def test_a_table_of_deliveries_is_refused_with_a_way_that_works():
     conditions = FisherProblem(deliveries=table.to_dict("index")).conditions
     assert conditions.times == (0, 4, 9)
     assert conditions.amounts[1:] == ((2, 0, 0, 7, 0), (5, 0, 0, 1, 0))
+
+
+@pytest.mark.parametrize(
+    "keywords",
+    [
+        {"deliveries": [[0, 40]]},
+        {"deliveries": {np.int64(0): np.arange(5) * 9, 4: pd.Series([5, 0, 3, 2, 1])}},
+        {"deliveries": [(0, {"good 2": 50}), (3, pd.Series(range(5), GOODS[::-1]))]},
+        {"price_period": pd.Series([2, 7], ["may", "june"])},
+    ],
+)
+def test_the_record_of_scale_repeats_conditions_in_any_form(keywords):
+    growth = fisher_gym.scale(["pacing"], (8, 16), episodes=3, progress=False, **keywords)
+    arguments = json.loads(json.dumps(growth._record()["arguments"]))
+    assert fisher_gym.scale(**arguments, progress=False).episodes.equals(growth.episodes)
+
+
+def test_the_heading_of_a_suite_names_a_hidden_range():
+    run = {"markets": ["pair-v1", "short-v1"], "episodes": 2, "progress": False}
+    assert "of 5 to 9 buyers" in fisher_gym.suite(["pacing"], n_buyers=(5, 9), **run).heading()
