@@ -63,4 +63,6 @@ class PublicProblem(Problem):
 
 
 def _typed(value: Any, kind: Any) -> Any:
-    return np.array(value, float) if kind == Floats else TypeAdapter(kind).validate_python(value)
+    if kind in (Floats, Floats | None):
+        return np.array(value, float)
+    return TypeAdapter(kind).validate_python(value)

@@ -6,8 +6,7 @@ from collections.abc import Mapping, Sequence
 from importlib import metadata
 from typing import Any
 
-import pandas as pd
-
+from fisher_gym.core.json_keywords import json_keywords
 from fisher_gym.core.problem import Problem
 from fisher_gym.evaluation.policies import CODE, spelling
 from fisher_gym.evaluation.rollout import Episodes
@@ -62,23 +61,8 @@ def shared_keywords(given: Mapping[str, Any], problem: Problem) -> dict[str, Any
         for key, value in spelt.items()
         if key in given
     }
-    shared |= {key: _plain(given[key]) for key in ("deliveries", "price_period") if key in given}
-    if isinstance(given.get("deliveries"), Mapping):  # JSON would turn its times into text
-        shared["deliveries"] = _plain(list(given["deliveries"].items()))
-    if isinstance(given.get("price_period"), pd.Series):  # whose labels mean nothing
-        shared["price_period"] = given["price_period"].tolist()
-    return shared
-
-
-def _plain(value: Any) -> Any:
-    """Return nested numbers in Python's own types, with any labels that they have."""
-    if isinstance(value, pd.Series) and value.index.equals(pd.RangeIndex(len(value))):
-        value = value.to_numpy()
-    if isinstance(value, Mapping | pd.Series):
-        return {str(label): _plain(entry) for label, entry in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(entry) for entry in value]
-    return _plain(value.tolist()) if hasattr(value, "tolist") else value
+    as_given = {key: given[key] for key in ("deliveries", "price_period") if key in given}
+    return shared | json_keywords(as_given)
 
 
 def _is_numbers(value: Any) -> bool:

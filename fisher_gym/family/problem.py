@@ -1,12 +1,12 @@
 """`FisherMarketFamily-v0` as a problem, which the envs of every interface play."""
 
-import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any, NoReturn
 
 import numpy as np
 
 from fisher_gym.core.arrays import Ints
+from fisher_gym.core.json_keywords import json_keywords
 from fisher_gym.core.limits import MAX_CELLS, count
 from fisher_gym.core.problem import Problem
 from fisher_gym.family.family import Family
@@ -121,7 +121,7 @@ class FamilyProblem(Problem):
                 yield np.array([place]), self.member(number, split).plan()
 
     def keywords(self) -> dict[str, Any]:
-        return {"family": self.family.recorded(), **_in_json(self._changes)}
+        return {"family": self.family.recorded(), **json_keywords(self._changes)}
 
     def scaling(self) -> NoReturn:
         raise ValueError(f"{self.env_id} is shaped for neural agents already.")
@@ -133,11 +133,3 @@ class FamilyProblem(Problem):
         )
 
     setting = optimum = scores = paths = check_scorable = _needs_one_market
-
-
-def _in_json(keywords: Mapping[str, Any]) -> dict[str, Any]:
-    """Return env keywords as a saved run holds them."""
-    listed = dict(keywords)
-    if isinstance(listed.get("deliveries"), Mapping):
-        listed["deliveries"] = list(listed["deliveries"].items())
-    return json.loads(json.dumps(listed, default=lambda array: np.asarray(array).tolist()))

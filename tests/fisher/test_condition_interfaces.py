@@ -261,3 +261,12 @@ def test_the_record_of_scale_repeats_conditions_in_any_form(keywords):
 def test_the_heading_of_a_suite_names_a_hidden_range():
     run = {"markets": ["pair-v1", "short-v1"], "episodes": 2, "progress": False}
     assert "of 5 to 9 buyers" in fisher_gym.suite(["pacing"], n_buyers=(5, 9), **run).heading()
+
+
+def test_a_familys_recorded_deliveries_keep_their_labels():
+    import pandas as pd
+
+    amounts = pd.Series({"good 1": 7.0, "good 0": 2.0})
+    env = gym.make("FisherMarketFamily-v0", family=["two-goods"], deliveries={5: amounts})
+    deliveries = json.loads(json.dumps(env.unwrapped.problem.keywords()))["deliveries"]
+    assert FisherProblem("two-goods", deliveries=deliveries).conditions.amounts[1] == (2, 7)
