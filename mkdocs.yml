@@ -60,7 +60,7 @@ nav:
       - reference/architecture.md
   - Results:
       - results/learned-pricing.md
-      - condition-results.md
+      - results/conditions.md
       - results/baselines.md
       - results/paper.md
       - results/other-problems.md
