@@ -82,7 +82,7 @@ class Problem(ABC):
     env_id: ClassVar[str]
     horizon_keyword: ClassVar[str] = "horizon"
     step_noun: ClassVar[str] = "step"
-    default_policies: ClassVar[tuple[str, ...]]
+    default_policies: tuple[str, ...]
     rank_by: ClassVar[str] = "regret"
     reported: tuple[str, ...] = ("return", "regret")
     everyday: tuple[str, ...] = ()

@@ -111,7 +111,7 @@ class FisherProblem(Problem):
     setting_class, scaling_class = FisherSetting, FisherScaling
     horizon_keyword = "n_buyers"
     step_noun = "buyer"
-    default_policies = (
+    default_policies: tuple[str, ...] = (
         "static",
         "adaptive",
         "resolve",
@@ -173,6 +173,8 @@ class FisherProblem(Problem):
         if self.market.utility_function.keeps_money:
             self.reported = (*self.reported, "revenue")
             self.glossary += " Revenue is what buyers paid, for oversold units too."
+        elif self.conditions:  # the agent that was trained under them, for buyers who spend all
+            self.default_policies = (*self.default_policies, "field")
 
         s = self.constants
         most_sold = self.n * self.arrivals.max_budget / s.low * (1 + 1e-6)  # with rounding

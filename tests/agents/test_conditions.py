@@ -41,3 +41,12 @@ def test_an_off_policy_algorithm_is_told_which_policy_to_use():
     env = gym.make("FisherMarketFamily-v0", family="five-v1")
     with pytest.raises(ValueError, match="serves PPO and A2C"):
         SAC(fisher_agents.SharedPolicy, env, buffer_size=8, device="cpu")
+
+
+def test_the_default_comparison_includes_the_agent_that_was_trained_for_conditions():
+    def played(**keywords):
+        return set(fisher_gym.compare(episodes=2, progress=False, **keywords).table.index)
+
+    assert played(**SALE) - played(n_buyers=20) == {"field"}
+    keeping = fisher_gym.Market.load("default").replace(utility="quasi-linear")
+    assert "field" not in played(market=keeping, **SALE)
