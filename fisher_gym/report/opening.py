@@ -20,13 +20,13 @@ _NEEDS = {
 def opening(table: pd.DataFrame, problem: Problem, oversold_units: float) -> Section:
     """Return a few plain sentences, given the ranked table and the best policy's mean overuse."""
     choice = _choice(table, problem)
-    if "waste" not in table:
+    if not problem.everyday:
         return Section("In short", [choice])
     best, noun = table.iloc[0], problem.step_noun
     text = [
         f"{choice} {_NEEDS[best['knows']].format(noun=noun)}",
-        f"{_delivered(best, noun)} {_overselling(best, problem, oversold_units)}",
-        _told_less(table, noun),
+        f"{_delivered(best, problem)} {_overselling(best, problem, oversold_units)}",
+        _told_less(table, problem),
         " ".join([*problem.circumstances(), *problem.notes()]),
     ]
     return Section("In short", [paragraph for paragraph in text if paragraph])
@@ -37,7 +37,7 @@ def _choice(table: pd.DataFrame, problem: Problem) -> str:
     if len(table) == 1:
         return f"Only {best} was run, so there is nothing to choose between."
     lowest = f"{best} has the lowest {spaced(problem.rank_by)}"
-    most = f"{best} did best" if "waste" in table else lowest
+    most = f"{best} did best" if problem.everyday else lowest
     among = f"Of these {len(table):,} policies"
     if problem.deterministic:
         level = others.index[others["behind"] == 0]
@@ -53,8 +53,9 @@ def _choice(table: pd.DataFrame, problem: Problem) -> str:
     return f"Choose {best}. {among}, it did best, by more than chance explains."
 
 
-def _delivered(row: pd.Series, noun: str) -> str:
-    if "efficiency" in row:
+def _delivered(row: pd.Series, problem: Problem) -> str:
+    noun = problem.step_noun
+    if "efficiency" in problem.everyday:
         gain = (
             f"It delivers {_share(row['efficiency'])} of the ideal, which is what a seller who "
             f"knew every {noun} in advance could give them."
@@ -86,14 +87,14 @@ def _overselling(row: pd.Series, problem: Problem, units: float) -> str:
     )
 
 
-def _told_less(table: pd.DataFrame, noun: str) -> str:
+def _told_less(table: pd.DataFrame, problem: Problem) -> str:
     """Name the best policy that needs no budgets or values, if the very best needs them."""
     modest = table[table["knows"].isin(["observation", "purchases"])]
     if modest.empty or modest.index[0] == table.index[0]:
         return ""
-    row = modest.iloc[0]
+    row, noun = modest.iloc[0], problem.step_noun
     shares = f"leaves {_share(row['waste'])} of the stock over"
-    if "efficiency" in row:
+    if "efficiency" in problem.everyday:
         shares = f"delivers {_share(row['efficiency'])} of the ideal and {shares}"
     return (
         f"If you do not know the {noun}s' budgets and values, “{row['policy']}” did best of the "

@@ -52,6 +52,21 @@ def test_the_opening_owns_up(policies, keywords, said):
     assert not text.startswith("Choose")
 
 
+@pytest.mark.parametrize(
+    ("name", "policy", "keywords"),
+    [
+        ("efficiency", "pacing", {"market": {"utilities": [[1, 2]], "utility": "quasi-linear"}}),
+        ("waste", "dual-gradient", {"env": "OnlineLP-v0"}),
+    ],
+)
+def test_the_opening_takes_no_metric_for_an_everyday_score(name, policy, keywords):
+    def said(metrics):
+        result = fisher_gym.compare([policy], episodes=2, metrics=metrics, **keywords)
+        return next(result._sections()).text
+
+    assert said({name: len}) == said(None)
+
+
 def test_a_report_describes_the_conditions_and_keeps_a_metrics_name_as_text(tmp_path):
     name = r"<b>$\nosuch$ 5%_"
     result = fisher_gym.compare(["pacing"], episodes=5, metrics={name: len}, **SALE)
