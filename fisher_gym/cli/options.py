@@ -154,6 +154,10 @@ def buyer_count(text: str, option: str = "--buyers") -> int | list[int]:
     if not found:
         raise ValueError(f"{option} takes a whole number, or a range as in 100-300, not {text!r}.")
     low, high = found.groups()
+    if re.fullmatch(r"\d{1,3},\d{3}", text.strip()):
+        raise ValueError(
+            f"{option} {text} may be one number or a range. Write {low}{high} or {low}-{high}."
+        )
     return int(low) if high is None else [int(low), int(high)]
 
 

@@ -73,6 +73,7 @@ def test_every_variation_has_an_option(run, tmp_path):
         ("compare --market missing.csv", "missing.csv"),
         ("compare --capacity 1,x", "--capacity takes numbers"),
         ("compare --buyers 0", "n_buyers must be"),
+        ("compare --buyers 1,500", "Write 1500 or 1-500"),
         ("compare --env Nope-v0", "Unknown env"),
         ("compare --policy pacing:env=1", "Unknown parameter of pacing 'env'"),
         ("compare --set policies=3", "use --policy"),

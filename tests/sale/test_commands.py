@@ -52,6 +52,7 @@ def test_revisions_are_undone_in_turn(run):
         ("record s.db tea=1 3", "pairs such as"),
         ("record s.db tea=lots", "takes numbers"),
         ("expect s.db many", "expect takes a whole number"),
+        ("expect s.db 2,400", "Write 2400 or 2-400"),
         ("start new.db", "needs --market"),
         ("start new.db --market m.csv --capacity tea=3", "do not match"),
         ("status m.csv", "not a sale"),
