@@ -1,5 +1,6 @@
 """`fisher-gym sale`: run a policy from day to day."""
 
+import codecs
 import json
 import math
 import sys
@@ -25,8 +26,6 @@ Amounts = Annotated[
 ]
 Id = Annotated[str | None, typer.Option(help="A name for this entry. Repeating it adds nothing.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
-
-_LOG_HEADER = b"id,time,buyers,"
 
 
 @sale_app.command()
@@ -132,21 +131,25 @@ def log(
         typer.Option(metavar="FILE.csv", help="Write to this file, and not the screen."),
     ] = None,
     overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Let --out replace a file that is no sale's log.")
+        bool,
+        typer.Option("--overwrite", help="Let --out replace a file that is not this sale's log."),
     ] = False,
 ) -> None:
     """Export the records as the CSV that fit reads."""
     from fisher_gym.core.tables import write_csv
 
     table = _open(file).log()
-    if out is not None:
-        _check_out(out, file, overwrite)
-        write_csv(table, out)
-        print(f"Wrote {counted(len(table), 'record')} to {printable(out)}.")
+    if out is None:
+        sys.stdout.buffer.write(_as_csv(table))
         return
-    with tempfile.TemporaryDirectory() as folder:
-        write_csv(table, scratch := Path(folder, "log.csv"))
-        sys.stdout.buffer.write(scratch.read_bytes())
+    _check_out(out, file)
+    if out.exists() and not overwrite and not _is_earlier_log(out, table):
+        raise ValueError(
+            f"{out} exists, and is no sale's log, or starts otherwise than this one. Choose "
+            "another name, or pass --overwrite to replace it."
+        )
+    write_csv(table, out)
+    print(f"Wrote {counted(len(table), 'record')} to {printable(out)}.")
 
 
 def _open(file: Path) -> "Sale":
@@ -201,17 +204,24 @@ def _show_table(table: Any) -> None:
     Console().print(text_table([("good", list(table.index)), *cells.items()]))
 
 
-def _check_out(out: Path, sale: Path, overwrite: bool) -> None:
+def _as_csv(table: Any) -> bytes:
+    from fisher_gym.core.tables import write_csv
+
+    with tempfile.TemporaryDirectory() as folder:
+        write_csv(table, scratch := Path(folder, "log.csv"))
+        return scratch.read_bytes()
+
+
+def _check_out(out: Path, sale: Path) -> None:
     if out.suffix.lower() != ".csv" or out.is_dir():
         raise ValueError(f"--out writes CSV. Give a file name that ends in .csv, not {out}.")
-    if not out.exists():
-        return
-    if out.samefile(sale):
+    if out.exists() and out.samefile(sale):
         raise ValueError(f"--out would overwrite the sale in {sale}. Choose another name.")
+
+
+def _is_earlier_log(out: Path, table: Any) -> bool:
+    """Tell whether a file has this log's headings and first record, as far as the file goes."""
+    ours = _as_csv(table.head(1)).removeprefix(codecs.BOM_UTF8)
     with out.open("rb") as file:
-        first = file.read(len(_LOG_HEADER) + 3)  # with room for a byte-order mark
-    if first and _LOG_HEADER not in first and not overwrite:
-        raise ValueError(
-            f"{out} exists, and is no sale's log. Choose another name, or pass --overwrite to "
-            "replace it."
-        )
+        theirs = file.read(len(codecs.BOM_UTF8) + len(ours) + 1).removeprefix(codecs.BOM_UTF8)
+    return ours.startswith(theirs) or (len(table) > 0 and theirs.startswith(ours))

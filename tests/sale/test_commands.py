@@ -78,6 +78,20 @@ def test_the_log_is_safe_in_a_spreadsheet_and_fit_reads_it(run, tmp_path):
     assert json.loads((tmp_path / "fitted.json").read_text())["goods"] == list(sale.goods)
 
 
+def test_a_log_replaces_its_own_earlier_copy_but_not_another_sales(run, tmp_path):
+    for records, id in enumerate(["a", "é", "b"]):  # the second brings a byte-order mark
+        assert f"Wrote {records} record" in run("sale log s.db --out log.csv")
+        run(f"sale record s.db 2,1 --id {id}")
+    assert "Wrote 3 records" in run("sale log s.db --out log.csv")
+    kept = (tmp_path / "log.csv").read_bytes()
+    run("sale start next.db --market m.csv --policy pacing --buyers 20 --capacity 40,20")
+    assert "--overwrite" in run("sale log next.db --out log.csv")
+    run("sale record next.db 2,1 --id a")
+    assert "--overwrite" in run("sale log next.db --out log.csv")
+    assert (tmp_path / "log.csv").read_bytes() == kept
+    assert "Wrote 1 record" in run("sale log next.db --out log.csv --overwrite")
+
+
 def test_the_opening_stock_may_be_given_by_name(run, tmp_path):
     (tmp_path / "n.csv").write_text('name,tea,"rice, 1kg"\nAnn,3,1\nBo,1,2\n')
     line = "sale start n.db --market n.csv --policy pacing --capacity 'rice, 1kg=7,tea=9'"
