@@ -77,9 +77,8 @@ class ResidualLearner(PpoLearner):
         return _MICROSECONDS / (4 + 1.6 * guarded.setting.m + 0.004 * guarded.floats_per_decision)
 
     def _restarts(self) -> Ints:
-        return (
-            np.arange(self._env.num_envs) % _CLOCKS * self._env.venv.problem.most_steps // _CLOCKS
-        )
+        clocks = np.arange(self._env.num_envs) % _CLOCKS
+        return clocks * self._env.venv.problem.most_steps // _CLOCKS
 
     def agent(self) -> ResidualAgent:
         return ResidualAgent(self.problem, *self.model.policy.actor_in_numpy())

@@ -5,6 +5,7 @@ to save time: without that, the events give the same memory again.
 """
 
 import logging
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -21,9 +22,7 @@ from fisher_gym.sale.memory import Memories
 from fisher_gym.sale.plan import revised_keywords
 
 KEPT_EVERY = 32  # events
-RECALLED = (
-    500  # records that a remade policy sees one by one, and totals that hold the earlier ones
-)
+RECALLED = 500  # records that a remade policy sees singly, and totals that hold the earlier ones
 
 _log = logging.getLogger(__name__)
 
@@ -153,7 +152,7 @@ def _periods(records: list[Event]) -> Iterator[list[Event]]:
 def _thinned(records: list[Event]) -> list[list[Event]]:
     """Return the latest records singly, after the earlier ones in runs of equal length."""
     earlier, latest = records[:-RECALLED], records[-RECALLED:]
-    length = max(-(-len(earlier) // RECALLED), 1)
+    length = max(math.ceil(len(earlier) / RECALLED), 1)
     runs = [earlier[i : i + length] for i in range(0, len(earlier), length)]
     return runs + [[record] for record in latest]
 

@@ -97,11 +97,10 @@ class FamilyLearner(Learner):
     def advance(self, progress: float) -> int:
         most = self._options.episodes or 1
         problems = self._problems(len(REGIMES) * most)
-        regimes, self._steps = [self._form.regime(one.constants) for one in problems], 0
+        self._steps = 0
         for regime, search in self._searches.items():
-            if own := [one for one, its in zip(problems, regimes, strict=True) if its == regime][
-                :most
-            ]:
+            own = [one for one in problems if self._form.regime(one.constants) == regime][:most]
+            if own:
                 trust = math.sqrt(min(len(own) / _TRUSTED, 1))
                 search.step(partial(self._loss, own, search.weights()), progress, trust)
         return self._steps

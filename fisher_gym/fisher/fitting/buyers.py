@@ -86,10 +86,11 @@ def _errors(
     money = np.broadcast_to(spent.sum(axis=1, keepdims=True), spent.shape)
     at_stake = money.sum(axis=0, where=offered & seen[:, None])
     theirs = offered[test] * (seen @ spent) / np.where(at_stake > 0, at_stake, 1)
-    actual = _shares(spent[test])
-    return ((_shares(ours) - actual) ** 2).sum(axis=1), ((_shares(theirs) - actual) ** 2).sum(
-        axis=1
-    )
+    return _squared_error(ours, spent[test]), _squared_error(theirs, spent[test])
+
+
+def _squared_error(predicted: Floats, spent: Floats) -> Floats:
+    return ((_shares(predicted) - _shares(spent)) ** 2).sum(axis=1)
 
 
 def _shares(spent: Floats) -> Floats:

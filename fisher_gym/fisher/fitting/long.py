@@ -55,11 +55,7 @@ def long_log(cells: Cells, how: How, buyers: Any) -> Reading:
     shape = len(first), len(goods)
     check_size(*shape)
 
-    purchases, spent, prices = np.zeros(shape), np.zeros(shape), np.full(shape, np.nan)
-    np.add.at(purchases, (record, j), x)
-    np.add.at(spent, (record, j), np.nan_to_num(p) * x)
-    prices[record, j] = np.nan_to_num(p)
-    np.divide(spent, purchases, out=prices, where=purchases > 0)
+    prices, purchases = _by_record(np.nan_to_num(p), x, (record, j), shape)
     remark, absent, unsold = "", np.isnan(prices).sum(), np.count_nonzero(x == 0)
     if absent and unsold < min(absent, _LISTS_UNSOLD * len(x)):
         order = calendar_order(cells, times, first, how)
@@ -76,6 +72,18 @@ def long_log(cells: Cells, how: How, buyers: Any) -> Reading:
     counts = record_counts(buyers, len(first))
     log = checked_log(goods, prices, purchases, counts, on_hand, lambda i: cells.place(first[i]))
     return Reading(log, [good, *numeric, *times, *visits], remark)
+
+
+def _by_record(
+    p: Floats, x: Floats, places: tuple[Ints, Ints], shape: tuple[int, int]
+) -> tuple[Floats, Floats]:
+    """Return the lines' mean prices, which are NaN where there is no line, and their totals."""
+    purchases, spent, prices = np.zeros(shape), np.zeros(shape), np.full(shape, np.nan)
+    np.add.at(purchases, places, x)
+    np.add.at(spent, places, p * x)
+    prices[places] = p
+    np.divide(spent, purchases, out=prices, where=purchases > 0)
+    return prices, purchases
 
 
 def _column(
