@@ -1,17 +1,13 @@
 """How a record or a restock moves the stock and the clock, by the simulator's rules."""
 
-import math
-
 import numpy as np
 
 from fisher_gym.core.arrays import Bools, Floats
 from fisher_gym.fisher.conditions.definition import Conditions
 from fisher_gym.fisher.conditions.schedule import ARRIVES, KEPT, blank, schedule_of
 from fisher_gym.fisher.selling import change_lots
-from fisher_gym.sale.events import Event, Terms
+from fisher_gym.sale.events import ROUNDING, Event, Terms
 from fisher_gym.sale.plan import reviewed
-
-_ROUNDING = 1e-9  # of a purchase
 
 
 class Books:
@@ -62,7 +58,7 @@ class Books:
 
     def _settled(self, stock: Floats, event: Event) -> Floats:
         """Return the stock without the rounding in a total, and refuse a sale past hard stock."""
-        rounding = _ROUNDING * event.amounts
+        rounding = ROUNDING * event.amounts
         if self._terms.hard and (short := np.flatnonzero(stock < -rounding)).size:
             j = short[0]
             raise ValueError(
@@ -85,6 +81,6 @@ def restocked(event: Event) -> Event:
     """Return a restock with the stock that it leaves."""
     stock = event.stock.copy()
     stage = blank(1, len(stock)).lots[0, 0]
-    stage[ARRIVES], stage[KEPT] = event.amounts, math.inf
+    stage[ARRIVES] = event.amounts  # a blank stage lets nothing expire
     change_lots(stage, stock, np.zeros(len(stock)))
     return event.revising()._replace(stock=stock)

@@ -11,10 +11,9 @@ from fisher_gym.core.arrays import Floats
 from fisher_gym.core.errors import unknown
 from fisher_gym.core.limits import count
 from fisher_gym.core.validation import SMALLEST, Axis, checked, distinct_names
-from fisher_gym.sale.events import Event, Terms
+from fisher_gym.sale.events import ROUNDING, Event, Terms
 
 MAX_ID = 200  # characters
-_ROUNDING = 1e-9  # of a purchase
 
 _log = logging.getLogger(__name__)
 
@@ -64,7 +63,7 @@ def is_repeat(earlier: Event | None, **contents: Any) -> bool:
 
 def warn_of_overselling(record: Event, goods: tuple[str, ...]) -> None:
     """Say so if a record took more than there was, which soft stock allows."""
-    short = np.flatnonzero((record.amounts > 0) & (record.stock < -_ROUNDING * record.amounts))
+    short = np.flatnonzero((record.amounts > 0) & (record.stock < -ROUNDING * record.amounts))
     if short.size:
         j = short[0]
         _log.warning(

@@ -10,6 +10,7 @@ from fisher_gym.core.arrays import Floats
 
 # `DELIVERY` is a restock that takes the place of the next planned delivery.
 START, RECORD, RESTOCK, DELIVERY, EXPECT = "start", "record", "restock", "delivery", "expect"
+ROUNDING = 1e-9  # of a purchase: a shortage this small is no shortage
 
 
 class Terms(NamedTuple):
