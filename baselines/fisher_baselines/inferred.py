@@ -62,7 +62,7 @@ class InferredPricing(EmpiricalPricing):
         utility = s.utility_function
         if s.conditions:
             p = np.where(p > 0, p, s.r)  # an episode that has ended reports none
-        if s.conditions and s.conditions.has_lots:
+        if s.has_lots:
             buyers, goods = self.timeline.offers(self.clock.served - buyers, self.clock.served)
             offered = utility.with_money(goods, True).astype(bool)[None]
             if not buyers:

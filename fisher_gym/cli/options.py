@@ -154,7 +154,7 @@ def buyer_count(text: str, option: str = "--buyers") -> int | list[int]:
     if not found:
         raise ValueError(f"{option} takes a whole number, or a range as in 100-300, not {text!r}.")
     low, high = found.groups()
-    if re.fullmatch(r"\d{1,3},\d{3}", text.strip()):
+    if re.fullmatch(r"\d{1,2},\d{3}", text.strip()):  # as 1,500 is, while 100,300 is a range
         raise ValueError(
             f"{option} {text} may be one number or a range. Write {low}{high} or {low}-{high}."
         )

@@ -48,7 +48,7 @@ def lot_money(arrivals: Arrivals, conditions: Conditions | None) -> Floats | flo
 
 def check_replayed_money(arrivals: Replay, s: FisherSetting) -> None:
     """Refuse the first rows of a table if `λ`, which the whole table sets, is too low for them."""
-    if s.conditions and s.conditions.has_lots:  # then `λ` rises as far as it must
+    if s.has_lots:  # then `λ` rises as far as it must
         return
     (money,), covered = arrivals.money(np.array([s.n]), s.n), float((s.cap * s.c).min())
     if money > covered:

@@ -52,10 +52,10 @@ class Plans:
         self.schedule: Schedule | None = None
 
     @classmethod
-    def of(cls, *plans: Plan) -> "Plans":
-        """Return these plans: one for all the rows, or one for each."""
-        made = cls(len(plans), max(plan.setting.m for plan in plans))
-        made.assign([(np.array([row]), plan) for row, plan in enumerate(plans)])
+    def of(cls, plan: Plan) -> "Plans":
+        """Return one plan, for all the rows."""
+        made = cls(1, plan.setting.m)
+        made.assign([(np.array([0]), plan)])
         return made
 
     def assign(self, planned: Sequence[tuple[Ints, Plan]]) -> None:

@@ -178,7 +178,7 @@ class FisherProblem(Problem):
 
         s = self.constants
         most_sold = self.n * self.arrivals.max_budget / s.low * (1 + 1e-6)  # with rounding
-        surely_there = 0 if self.conditions and self.conditions.has_lots else s.c
+        surely_there = 0 if s.has_lots else s.c
         self.observation_space = box([*np.minimum(surely_there - most_sold, 0), 0], [*s.c, self.n])
         self.action_space = box(s.low, s.high)
 
@@ -373,7 +373,7 @@ class FisherProblem(Problem):
         law = self.arrivals
         goods = good_jumps(self.constants, law.types(_TYPES), self.expected_prices, law.max_budget)
         budgets = demand_jumps(*law.budget_law(), self.n)
-        if self.conditions and self.conditions.has_lots and budgets.episodes_needed():
+        if self.constants.has_lots and budgets.episodes_needed():
             budgets = budgets._replace(rates=budgets.rates / _RARER_WITH_LOTS)
         return max(budgets, *goods, key=Jumps.episodes_needed)
 

@@ -75,6 +75,11 @@ class FisherSetting(Setting):
         return np.array(self.conditions.amounts[0]) if self.conditions else self.c
 
     @property
+    def has_lots(self) -> bool:
+        """Whether deliveries or expiry change the stock."""
+        return self.conditions is not None and self.conditions.has_lots
+
+    @property
     def margin(self) -> float:
         """The extra buyers that `pacing` keeps stock for: `m·√k`, if a price serves `k` buyers."""
         return self.m * math.sqrt(self.conditions.mean_period) if self.conditions else self.m
@@ -110,7 +115,7 @@ class FisherSetting(Setting):
         them, it is the most even pace at which nothing runs out or expires, for a seller who keeps
         stock for `extra` more buyers.
         """
-        if self.conditions and self.conditions.has_lots:
+        if self.has_lots:
             return outlook(self.schedule, floats("The observation", observation), float(extra))
         return Outlook(observation[:, STOCK], self.buyers_left(observation))
 
@@ -149,7 +154,7 @@ class FisherSetting(Setting):
 
     def infer_info(self, before: Floats, action: Floats, after: Floats) -> Info:
         """Return the purchase, which is the fall in stock, and the prices."""
-        if self.conditions and self.conditions.has_lots:
+        if self.has_lots:
             raise ValueError(
                 "This policy learns from each purchase, which deliveries and expiry hide in the "
                 "stock. Pass the env's last info too, as in predict(observation, info=info)."

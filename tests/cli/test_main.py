@@ -96,6 +96,7 @@ def test_errors_exit_with_a_message(run, line, cause):
     ("flags", "keywords"),
     [
         ("--buyers 5-15 --price-period 4", {"n_buyers": (5, 15), "price_period": 4}),
+        ("--buyers 100,120", {"n_buyers": (100, 120)}),
         ("--n-buyers 5,15 --deliveries 2", {"n_buyers": (5, 15), "deliveries": 2}),
         (
             "--buyers 9 --capacity 0 --deliveries 2:1,2,3,4,5 --deliveries 6:7 --shelf-life 5",

@@ -93,7 +93,7 @@ class PurchasesForm(CompiledForm):
             hard=float(s.rules.hard),
             insures=float(not (s.rules.hard or s.utility_function.keeps_money)),
             beta=0.0 if s.utility_function.linear else 1 / (1 - s.rules.rho) - 1,
-            lots=bool(s.conditions and s.conditions.has_lots),
+            lots=s.has_lots,
         )
 
     def price(self, observation: Floats, info: Info) -> Floats:
