@@ -1,5 +1,6 @@
 """Every example in the README and the docs runs, a page at a time, in an empty folder."""
 
+import codeop
 import gc
 import inspect
 import pkgutil
@@ -51,6 +52,20 @@ def test_examples_run(page, tmp_path, monkeypatch):
     # Minari warns when its collector is freed. Free it here, or a later test gets the warning.
     script.__dict__.clear()
     gc.collect()
+
+
+@pytest.mark.parametrize("page", sorted(ROOT.glob("docs/tutorials/*.md")), ids=lambda p: p.stem)
+def test_tutorials_can_be_pasted_at_the_prompt(page):
+    """Python's prompt reads a line at a time, and needs a blank one after a loop or function."""
+    for language, code in BLOCK.findall(page.read_text()):
+        if language != "python":
+            continue
+        pending = []
+        for line in [*code.splitlines(), ""]:
+            pending.append(line)
+            if codeop.compile_command("\n".join(pending), page.name):
+                pending.clear()
+        assert not pending
 
 
 @pytest.mark.parametrize(
