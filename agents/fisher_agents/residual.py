@@ -72,11 +72,10 @@ class AroundGuarded:
     def _horizon(self, observation: Floats) -> tuple[Floats, Floats]:
         """Return the stock to sell, and the buyers left, of whom this period's count as one."""
         s = self.guarded.setting
-        stock, left = s.outlook(observation, s.margin)
+        stock, left = outlook = s.outlook(observation, s.margin)
         if s.conditions:
             shortest = left.min(axis=1, keepdims=True)
-            stock = stock * (shortest + s.margin) / (left + s.margin)
-            left = shortest - (s.conditions.mean_period - 1)
+            stock, left = outlook.stock_for(shortest, s.margin), shortest - (s.mean_period - 1)
         return np.maximum(stock, _TINY * s.d), np.maximum(left, 1)
 
     def prices(self, actions: Any) -> Floats:

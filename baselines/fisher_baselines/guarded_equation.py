@@ -68,6 +68,17 @@ def choices(rho: float, temperature: Any) -> Choices:
 
 
 @lean_kernel
+def set_pulls(demand: Demand, y: Floats, pull: Floats) -> None:
+    """Write the factor by which each log price scales its good's appeal. The largest is 1."""
+    strongest = -math.inf
+    for j in range(len(pull)):
+        pull[j] = demand.beta * (demand.anchor[j] - y[j]) if j < len(y) else 0.0
+        strongest = max(strongest, pull[j])
+    for j in range(len(pull)):
+        pull[j] = math.exp(max(pull[j] - strongest, UNDERFLOW))
+
+
+@lean_kernel
 def sum_spending(
     demand: Demand, y: Floats, levels: Floats, squares: Floats, pull: Floats, inverse: Floats
 ) -> None:
@@ -76,12 +87,9 @@ def sum_spending(
     `pull` and `inverse` are scratch, with an entry per row of `demand.appeal` and per type.
     """
     appeal, groups, m, types = demand.appeal, demand.groups, len(pull), len(inverse)
-    strongest = -math.inf
+    set_pulls(demand, y, pull)
     for j in range(m):
-        pull[j] = demand.beta * (demand.anchor[j] - y[j]) if j < len(y) else 0.0
-        strongest = max(strongest, pull[j])
-    for j in range(m):
-        pull[j], squares[j] = math.exp(max(pull[j] - strongest, UNDERFLOW)), 0.0
+        squares[j] = 0.0
         for level in range(levels.shape[1]):
             levels[j, level] = 0.0
     for start in range(0, types, _BLOCK):

@@ -20,12 +20,12 @@ class Scaling(ABC):
     Attributes:
         action_space: The scaled actions: a float32 `[-1, 1]` box, unless actions are discrete.
         observation_space: The features, a float32 box.
-        factor: The positive factor on rewards, or one for each row.
+        factor: The positive factor on rewards.
     """
 
     action_space: gym.Space[NDArray[np.float32]]
     observation_space: gym.spaces.Box
-    factor: float | Floats
+    factor: float
 
     @abstractmethod
     def act(self, actions: Floats, observation: Floats) -> Floats:

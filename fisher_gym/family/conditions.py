@@ -11,7 +11,7 @@ from typing import Any
 from fisher_gym.core.arrays import Floats, Ints
 from fisher_gym.core.compiled import lean_kernel
 from fisher_gym.fisher import columns as at
-from fisher_gym.fisher.conditions.outlook import stage_at, window
+from fisher_gym.fisher.conditions.outlook import row_windows, stage_at
 from fisher_gym.fisher.conditions.schedule import ARRIVES, FEWEST, MOST, Schedule
 from fisher_gym.fisher.scaling import bounded
 
@@ -46,11 +46,8 @@ def see_conditions(
                 for column in range(_PERIOD, 0):
                     features[row, j, column] = 0.0
             continue
-        stage, shortest = stage_at(schedule, k, t), math.inf
-        for j in range(m):
-            seen[row, j], buyers[j] = window(schedule, k, stage, t, j, state[row, j], margin)
-            shortest = min(shortest, buyers[j])
-        left = max(shortest, period)
+        shortest = row_windows(schedule, k, state[row], margin, seen[row, :m], buyers)
+        stage, left = stage_at(schedule, k, t), max(shortest, period)
         fewest, most = schedule.buyers[k, FEWEST], schedule.buyers[k, MOST]
         terms[row, BEYOND] = (most - t - left) / period
         for j in range(m):

@@ -79,7 +79,7 @@ class Observer:
     def assign(self, rows: Ints | slice, s: FisherSetting) -> None:
         """Note what the constants do not say of these rows' setting."""
         self._terms[rows, KEEPS_MONEY] = s.utility_function.keeps_money
-        self._terms[rows, PERIOD] = s.conditions.mean_period if s.conditions else 1
+        self._terms[rows, PERIOD] = s.mean_period
 
     def update(
         self, rows: Ints, schedule: Schedule | None, state: Floats, prices: Floats, purchase: Floats

@@ -241,8 +241,7 @@ class FisherProblem(Problem):
         s, conditions = self.constants, self.conditions
         if conditions and conditions.has_lots:
             return optimum_with_lots(self.arrivals, keys, conditions, s.utility_function)
-        buyers = conditions.fewest if conditions else s.n, s.n
-        return hindsight_optimum(self.arrivals, keys, buyers, s.c, s.utility_function)
+        return hindsight_optimum(self.arrivals, keys, (s.fewest, s.n), s.c, s.utility_function)
 
     def scores(self, totals: Info, observation: Floats, optimum: Floats) -> dict[str, Any]:
         return fisher_scores(self.constants, totals, observation[:, SERVED], optimum)
@@ -318,8 +317,8 @@ class FisherProblem(Problem):
 
     def horizon_text(self) -> str:
         text = super().horizon_text()
-        if self.conditions and self.conditions.fewest < self.n:
-            return f"{self.conditions.fewest:,} to {text}"
+        if self.constants.fewest < self.n:
+            return f"{self.constants.fewest:,} to {text}"
         return text
 
     def unseen_keywords(self) -> dict[str, Any]:
@@ -383,7 +382,7 @@ class FisherProblem(Problem):
         if s.conditions:
             money = max(money, max(s.conditions.periods) * s.mean_budget)
         if s.conditions and s.conditions.has_lots:
-            prices = prices * np.minimum(s.d / s.conditions.thickest_supply(), 1)
+            prices = prices * s.conditions.cheapening(s.d)
         return 0.0 if s.rules.hard else float(money / prices.min())
 
     def notes(self) -> list[str]:
@@ -407,6 +406,6 @@ class FisherProblem(Problem):
 
     @property
     def deterministic(self) -> bool:
-        if self.conditions and self.conditions.fewest < self.n:
+        if self.constants.fewest < self.n:
             return False
         return isinstance(self.arrivals, Replay) and TIES[self.constants.rules.ties] != "random"

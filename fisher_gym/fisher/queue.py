@@ -33,7 +33,7 @@ class BuyerQueue:
             block = min(s.n, 1024, max(_CACHED_NUMBERS // (batch * width), 4))
             block = arrivals.block or 1 << (block - 1).bit_length()
             # Many episodes of unequal length are never in step, so their blocks cannot be shared.
-            uneven = s.conditions is not None and s.conditions.fewest < s.n
+            uneven = s.fewest < s.n
             self._singly = uneven and 2 * batch >= min(s.n, block) and not arrivals.block
             block = 1 if self._singly else block
         if self._shared:

@@ -80,9 +80,19 @@ class FisherSetting(Setting):
         return self.conditions is not None and self.conditions.has_lots
 
     @property
+    def fewest(self) -> int:
+        """The fewest buyers who can come."""
+        return self.conditions.fewest if self.conditions else self.n
+
+    @property
+    def mean_period(self) -> float:
+        """How many buyers a price typically serves."""
+        return self.conditions.mean_period if self.conditions else 1.0
+
+    @property
     def margin(self) -> float:
         """The extra buyers that `pacing` keeps stock for: `m·√k`, if a price serves `k` buyers."""
-        return self.m * math.sqrt(self.conditions.mean_period) if self.conditions else self.m
+        return self.m * math.sqrt(self.mean_period) if self.conditions else self.m
 
     @cached_property
     def schedule(self) -> Schedule:
@@ -105,8 +115,7 @@ class FisherSetting(Setting):
 
     def buyers_left(self, observation: Floats) -> Floats:
         """Return the expected number of buyers yet to come, as a column."""
-        fewest = self.conditions.fewest if self.conditions else self.n
-        return expected_buyers(observation[:, SERVED, None], self.n, fewest, self.n)
+        return expected_buyers(observation[:, SERVED, None], self.n, self.fewest, self.n)
 
     def outlook(self, observation: Floats, extra: float = 0.0) -> Outlook:
         """Return how much of each good to sell next, and to how many buyers.
@@ -188,8 +197,7 @@ def derived_setting(
         rate = conditions.dearest_price(mean_budget, np.maximum(max_budget, lot_money))
     if conditions and conditions.has_lots:
         thinnest = mean_budget / rate
-        # A large lot for few buyers must sell cheaply.
-        lowest *= np.minimum(d / conditions.thickest_supply(), 1)
+        lowest *= conditions.cheapening(d)
     lam, cap = penalty * rate, max(penalty, DEFAULT_PENALTY) * rate
     low, high = _widened(lowest, np.maximum(100 * r, 2 * cap), expected_prices)
     prices = lam, cap, low, high

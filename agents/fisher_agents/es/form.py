@@ -94,7 +94,7 @@ class CompiledForm(Form):
     def regime(cls, s: FisherSetting) -> str:
         """Return which of its `regimes` a market is in."""
         plain = regime_of(s)
-        held = _HELD_REGIMES.get(plain) if s.conditions and s.conditions.mean_period > 1 else None
+        held = _HELD_REGIMES.get(plain) if s.mean_period > 1 else None
         return held if held in cls.regimes else plain
 
     @classmethod

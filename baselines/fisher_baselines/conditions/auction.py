@@ -19,8 +19,8 @@ from fisher_baselines.conditions.marginal_cost import (
     sold_out,
 )
 from fisher_baselines.conditions.timeline import Ahead
-from fisher_baselines.guarded_equation import TINY, UNDERFLOW, Box, Demand, total_of
-from fisher_gym.core.arrays import Bools, Floats, Ints
+from fisher_baselines.guarded_equation import TINY, Box, Demand, set_pulls, total_of
+from fisher_gym.core.arrays import Floats, Ints
 from fisher_gym.core.compiled import kernel, lean_kernel
 
 _RAISES = (1 / 6, 1 / 18, 1 / 54)  # of the noise, in each round
@@ -50,7 +50,9 @@ def auction(
         for j in range(m):
             y[j], covered[j] = max(y[j] - _DROP * step, box.log_least[j]), 0.0
         for _ in range(_MOST_RAISES):
-            _pulls(demand, y, for_sale, pull)
+            set_pulls(demand, y, pull)
+            for j in range(options):
+                pull[j] = pull[j] if for_sale[j] else 0.0
             _choose(demand, stance.choosers, pull, best, choice, levels)
             raised = False
             for good in goods:
@@ -66,17 +68,6 @@ def auction(
                     covered[j] = spent
             if not raised:
                 break
-
-
-@lean_kernel
-def _pulls(demand: Demand, y: Floats, for_sale: Bools, pull: Floats) -> None:
-    """Write the factor by which each price scales its good's appeal: 0 if it is not for sale."""
-    strongest = -math.inf
-    for j in range(len(pull)):
-        pull[j] = demand.beta * (demand.anchor[j] - y[j]) if j < len(y) else 0.0
-        strongest = max(strongest, pull[j])
-    for j in range(len(pull)):
-        pull[j] = math.exp(max(pull[j] - strongest, UNDERFLOW)) if for_sale[j] else 0.0
 
 
 @lean_kernel

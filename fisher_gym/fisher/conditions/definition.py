@@ -92,7 +92,8 @@ class Conditions(NamedTuple):
         cheapest = np.array([prices[now].min(axis=0, initial=math.inf) for _, now in lots.stages()])
         return cheapest.max(axis=0, where=np.isfinite(cheapest), initial=0.0)
 
-    def thickest_supply(self) -> Floats:
-        """Return the most of each good that one lot holds for each buyer it can serve."""
+    def cheapening(self, d: Floats) -> Floats:
+        """Return the share of its usual price at which a large lot for few buyers must sell."""
         lots = self.lots()
-        return (lots.amounts / (lots.closes - lots.opens)[:, None]).max(axis=0)
+        thickest = (lots.amounts / (lots.closes - lots.opens)[:, None]).max(axis=0)
+        return np.minimum(d / thickest, 1)

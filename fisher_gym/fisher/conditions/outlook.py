@@ -29,6 +29,10 @@ class Outlook(NamedTuple):
     stock: Floats
     buyers: Floats
 
+    def stock_for(self, buyers: Floats, extra: float) -> Floats:
+        """Return the stock for so many buyers, at the pace of each window with `extra` more."""
+        return self.stock * (buyers + extra) / (self.buyers + extra)
+
 
 @register_jitable
 def expected_buyers(t: Any, until: Any, fewest: Any, most: Any) -> Any:
@@ -58,10 +62,21 @@ def _windows(
     schedule: Schedule, state: Floats, extra: float, stock: Floats, buyers: Floats
 ) -> None:
     for row in range(len(state)):
-        k, t = row if len(schedule.starts) > 1 else 0, state[row, SERVED]
-        stage = stage_at(schedule, k, t)
-        for j in range(stock.shape[1]):
-            stock[row, j], buyers[row, j] = window(schedule, k, stage, t, j, state[row, j], extra)
+        k = row if len(schedule.starts) > 1 else 0
+        row_windows(schedule, k, state[row], extra, stock[row], buyers[row])
+
+
+@lean_kernel
+def row_windows(
+    schedule: Schedule, k: Any, state: Floats, extra: float, stock: Floats, buyers: Floats
+) -> float:
+    """Write a window for each entry of `stock`, and return the buyers in the shortest."""
+    t, shortest = state[SERVED], math.inf
+    stage = stage_at(schedule, k, t)
+    for j in range(len(stock)):
+        stock[j], buyers[j] = window(schedule, k, stage, t, j, state[j], extra)
+        shortest = min(shortest, buyers[j])
+    return shortest
 
 
 @lean_kernel

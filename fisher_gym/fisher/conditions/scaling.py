@@ -7,7 +7,7 @@ import numpy as np
 from fisher_gym.core.arrays import Bools, Floats
 from fisher_gym.core.compiled import lean_kernel
 from fisher_gym.fisher import columns as at
-from fisher_gym.fisher.conditions.outlook import expected_buyers, stage_at, window
+from fisher_gym.fisher.conditions.outlook import expected_buyers, row_windows, stage_at
 from fisher_gym.fisher.conditions.schedule import ARRIVES, FEWEST, MOST, Schedule
 
 
@@ -32,11 +32,8 @@ def _plain_states(constants: Floats, schedule: Schedule, state: Floats, buyers: 
 @lean_kernel
 def _make_plain(numbers: Floats, schedule: Schedule, k: int, state: Floats, buyers: Floats) -> None:
     """Change one state in place. `buyers` is scratch."""
-    m, margin, t, shortest = int(numbers[at.M]), numbers[at.MARGIN], state[at.SERVED], math.inf
-    stage = stage_at(schedule, k, t)
-    for j in range(m):
-        state[j], buyers[j] = window(schedule, k, stage, t, j, state[j], margin)
-        shortest = min(shortest, buyers[j])
+    m, margin = int(numbers[at.M]), numbers[at.MARGIN]
+    shortest = row_windows(schedule, k, state, margin, state[:m], buyers)
     for j in range(m):
         state[j] *= (shortest + m) / (buyers[j] + margin)
     state[at.SERVED] = numbers[at.N] - shortest
@@ -68,7 +65,9 @@ def collect_bonuses(
     """Move the `terms`, with the change in the `potential`, to `out`. The rest is scratch."""
     for row in range(len(state)):
         k, began = row if len(constants) > 1 else 0, state[row, at.SERVED] == 0
-        own, out[row], terms[row] = constants[k], 0.0 if began else terms[row], 0.0
+        own = constants[k]
+        out[row] = 0.0 if began else terms[row]
+        terms[row] = 0.0
         if began or not own[at.NUMBERS, at.CONDITIONED]:
             continue
         if math.isnan(potential[row]):

@@ -27,7 +27,6 @@ class Clock:
     def __init__(self, s: FisherSetting, buyers: Buyers, lump: float, steers: bool) -> None:
         self._setting, self._buyers, self._steers = s, buyers, steers
         self.ending, conditions = _ENDING * (s.m * lump + 1), s.conditions
-        self._fewest = conditions.fewest if conditions else s.n
         self._periods = conditions.periods if conditions else (1,)
         self._starts = conditions.period_starts().tolist() if conditions else [0]
         self._lots = conditions.times if conditions else (0,)
@@ -53,7 +52,7 @@ class Clock:
             money_far=to_the_end,
             terms=terms,
             period=float(period),
-            unsure=(s.n - max(self._fewest, t + 1)) / (s.n - t),
+            unsure=(s.n - max(s.fewest, t + 1)) / (s.n - t),
             newton_steps=max(newton_steps, _FIRST_STEPS) if fresh else newton_steps,
             far_steps=(_FIRST_STEPS if fresh else min(period, _FAR_STEPS)) if refilled else 0,
             sweeps=sweeps if self._steers else 0,
@@ -74,7 +73,7 @@ class Clock:
         """Return what each type is expected to bring per buyer, from `t` until at most `until`."""
         if self._steady is not None:
             return self._steady
-        n, first = self._setting.n, max(self._fewest, t + 1)
+        n, first = self._setting.n, max(self._setting.fewest, t + 1)
         if first < n and until > first:  # a buyer is more likely to be in a long episode
             lengths = np.minimum(first + (n - first) * _QUANTILES, until) - t
             until = t + lengths @ lengths / lengths.sum()

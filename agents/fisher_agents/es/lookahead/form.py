@@ -58,7 +58,7 @@ class FieldForm(CompiledForm):
         return not s.utility_function.keeps_money
 
     def _study(self, s: FisherSetting) -> None:
-        types, conditions = s.types(), s.conditions
+        types = s.types()
         prices = equilibrium_prices(types.utilities, types.weights, s.d, s.utility_function)
         anchor, self._reserve = np.clip(prices, s.low, s.cap), Reserve(s, prices)
         buyers = buyers_of(s, anchor)
@@ -77,11 +77,10 @@ class FieldForm(CompiledForm):
             rho=float(s.rules.rho),
             bundles=float(not s.utility_function.linear),
             hard=float(s.rules.hard),
-            lots=bool(conditions and conditions.has_lots),
+            lots=s.has_lots,
         )
         steers = regime_of(s) == USUAL and len(self._wants.types) > len(money)
         self._clock = Clock(s, buyers, self._public.lump, steers)
-        self._period = conditions.mean_period if conditions else 1.0
 
     @classmethod
     def priors(
@@ -128,7 +127,7 @@ class FieldForm(CompiledForm):
         self._episodes, self._lots = episodes, 0
         self._memory = lane_array(-(-episodes // WIDTH), len(at.WINDOWS), m, len(at.OF_GOOD))
         self._memory[..., at.OWN, :] = 0.5
-        self._memory[:, at.FAR, :, at.LOG_KEPT] = math.log(self._period) / 2
+        self._memory[:, at.FAR, :, at.LOG_KEPT] = math.log(self.setting.mean_period) / 2
         self._windows = np.zeros((len(at.OF_WINDOW), episodes if self._public.lots else 1, m))
         self._work = Work(
             layer=blank_layer(UNITS),

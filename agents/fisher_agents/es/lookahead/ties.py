@@ -51,10 +51,9 @@ class Pools(NamedTuple):
 
 def ties_of(s: FisherSetting, anchor: Floats) -> Ties:
     """Return a market's ties. It has none if they would not help."""
-    held = s.conditions and s.conditions.mean_period > 1
     linear = s.utility_function.linear and isinstance(s.distribution, Finite)
     log_u, money = np.empty((0, s.m)), np.empty(0)
-    if held and linear and s.rules.ties == REMAINING:
+    if s.mean_period > 1 and linear and s.rules.ties == REMAINING:
         types = s.types()
         u, money = types.utilities / anchor, types.weights / types.weights.sum()
         log_u = np.log(u, np.full(u.shape, -np.inf), where=u > 0)

@@ -83,7 +83,7 @@ class PurchasesForm(CompiledForm):
         s = self.setting
         self._episodes, self._memory = episodes, blank_memory(episodes, s.m)
         self._work = blank_layer(UNITS), lane_array(s.m, len(at.OF_STEP))
-        self._period = period = s.conditions.mean_period if s.conditions else 1.0
+        period = s.mean_period
         self._public = Public(
             r=s.r,
             worth=s.r / (s.spending * period),
@@ -111,12 +111,12 @@ class PurchasesForm(CompiledForm):
         return prices
 
     def _view(self, observation: Floats) -> View:
-        s, period, served = self.setting, self._period, observation[:, SERVED, None].copy()
+        s, served = self.setting, observation[:, SERVED, None].copy()
         if not s.conditions:
             return View(served, s.n - served, observation, observation)
-        stock, buyers = s.outlook(observation, s.margin)
-        left = np.maximum(buyers.min(axis=1, keepdims=True), period)
-        stock = stock * (left + s.margin) / (buyers + s.margin)  # which keeps pacing's prices
+        outlook, period = s.outlook(observation, s.margin), s.mean_period
+        left = np.maximum(outlook.buyers.min(axis=1, keepdims=True), period)
+        stock = outlook.stock_for(left, s.margin)  # which keeps pacing's prices
         times = np.array([*s.conditions.times, s.n, np.inf])
         before = np.minimum(times[times.searchsorted(served, "right")] - served, period)
         return View(served / period, left / period, stock, s.stock(observation) * period / before)
